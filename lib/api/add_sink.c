@@ -4,14 +4,14 @@
 #include <stdlib.h>
 
 #include "api/control.h"
+#include "buffer/loggers.h"
+#include "buffer/thread.h"
 #include "drain/drain.h"
 #include "drain/flush.h"
+#include "log/emergency.h"
+#include "log/lifetime.h"
 #include "os/error.h"
 #include "os/sys.h"
-#include "record/loggers.h"
-#include "record/thread.h"
-#include "rescue/emergency.h"
-#include "rescue/lifetime.h"
 
 struct added_sink {
     struct xl_sink_settings settings;
@@ -49,7 +49,7 @@ void xl_added_sinks_admit(void)
     for (size_t i = 0; i < added_count; i++)
         if (added[i]->settings.level != XL_LEVEL_INHERIT)
             xl_loggers_admit((enum crosslog_level)added[i]->settings.level);
-    xl_threads_revoke();
+    xl_invalidate_fast_path();
 }
 
 void xl_added_sinks_forget(void)

@@ -6,26 +6,28 @@
 #include <errno.h>
 #include <string.h>
 
+#include "buffer/fields.h"
+#include "buffer/thread.h"
 #include "drain/drain.h"
+#include "log/register.h"
 #include "os/error.h"
-#include "os/guest.h"
-#include "record/fields.h"
-#include "record/thread.h"
-#include "rescue/enroll.h"
+#include "os/host.h"
 #include "text/utf8.h"
 
 /* The flusher must not enroll from a callback, or it would count as a reason for itself to stay. */
 static int enroll(void)
 {
-    if (!xl_thread_is_known() && xl_drain_is_mine())
+    if (!xl_thread_is_registered() && xl_drain_is_mine())
         return xl_fail(-EDEADLK, "A callback sink has no thread context of its own.");
-    return xl_enroll() ? 0 : xl_fail(-ENOMEM, "There is no room for one more thread's context.");
+    return xl_thread_register()
+               ? 0
+               : xl_fail(-ENOMEM, "There is no room for one more thread's context.");
 }
 
 static void identity_changed(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    xl_self->introduced = false;
+    xl_self->origin_written = false;
     xl_thread_revoke();
 }
 
@@ -79,9 +81,9 @@ int crosslog_name_thread(const char *name)
         identity->name_size = (uint8_t)size;
         identity->named = true;
     } else {
-        const struct xl_visit visit = xl_visit_begin();
+        const struct xl_host_state host = xl_host_save();
         xl_thread_default_name(identity);
-        xl_visit_end(visit);
+        xl_host_restore(host);
     }
     identity_changed();
     return 0;

@@ -6,7 +6,7 @@
 #include "drain/drain.h"
 #include "drain/flush.h"
 #include "drain/log.h"
-#include "drain/pace.h"
+#include "drain/schedule.h"
 #include "drain/wake.h"
 #include "os/error.h"
 #include "text/format.h"
@@ -76,7 +76,7 @@ int crosslog_loop_fd(void)
 
 int crosslog_loop_timeout(void)
 {
-    return is_loop_mode() ? xl_ms_until(xl_pace_due()) : -1;
+    return is_loop_mode() ? xl_ms_until(xl_schedule_due()) : -1;
 }
 
 static int loop_drain(const void *unused)
@@ -84,7 +84,7 @@ static int loop_drain(const void *unused)
     (void)unused;
     struct xl_outcome outcome;
     xl_wake_clear();
-    xl_pace_turn(XL_IN_CALLER, &outcome);
+    xl_schedule_run(XL_IN_CALLER, &outcome);
     return xl_flush_result(xl_pass_down());
 }
 

@@ -1,6 +1,6 @@
 #include <crosslog.h>
 
-#include "api/submit.h"
+#include "log/submit.h"
 #include "text/format.h"
 #include "text/utf8.h"
 

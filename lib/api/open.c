@@ -4,9 +4,9 @@
 
 #include "api/add_sink.h"
 #include "api/control.h"
+#include "buffer/loggers.h"
+#include "log/lifetime.h"
 #include "os/error.h"
-#include "record/loggers.h"
-#include "rescue/lifetime.h"
 #include "sink/sinks.h"
 
 /* What crosslog_set() has given for the next open. Levels go straight to the loggers. */

@@ -6,8 +6,8 @@
  */
 #include "api/shapes.h"
 
-#include "api/quick.h"
-#include "record/capture.h"
+#include "buffer/capture.h"
+#include "log/fast.h"
 
 /*
  * On these machines an int is passed in the low bytes of a full register or stack slot. So one
@@ -54,16 +54,16 @@
         size_t size = 0;                                                                           \
         EACH(MEASURE, a, b, c, d)                                                                  \
         const struct xl_site *const site = __atomic_load_n(&handle->state, __ATOMIC_RELAXED);      \
-        struct xl_quick quick;                                                                     \
-        if (XL_LIKELY(site->quick_gate == gate && xl_quick_begin(&quick, now))) {                          \
-            if (XL_LIKELY(xl_quick_reserve(&quick, size))) {                                       \
-                char *const payload = xl_quick_payload(&quick);                                    \
+        struct xl_fast fast;                                                                     \
+        if (XL_LIKELY(site->fast_gate == gate && xl_fast_begin(&fast, now))) {                          \
+            if (XL_LIKELY(xl_fast_reserve(&fast, size))) {                                       \
+                char *const payload = xl_fast_payload(&fast);                                    \
                 char *out = payload;                                                               \
                 EACH(STORE, a, b, c, d)                                                            \
-                xl_quick_publish(&quick, site->number, payload, out);                              \
+                xl_fast_publish(&fast, site->number, payload, out);                              \
                 return;                                                                            \
             }                                                                                      \
-            xl_quick_end(&quick);                                                                  \
+            xl_fast_end(&fast);                                                                  \
         }                                                                                          \
         general(handle, gate, format EACH(PASS, a, b, c, d));                                      \
     }
@@ -85,7 +85,7 @@ ALL_SHAPES(DEFINE)
 crosslog_entry_v1 *xl_shape_for(const struct xl_site *site)
 {
     static crosslog_entry_v1 *const shapes[] = {ALL_SHAPES(NAME)};
-    if (site->argument_count > XL_SHAPE_ARGUMENTS || !site->quick_gate)
+    if (site->argument_count > XL_SHAPE_ARGUMENTS || !site->fast_gate)
         return general;
 
     size_t index = 0;

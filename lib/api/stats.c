@@ -1,8 +1,8 @@
 #include <crosslog.h>
 #include <string.h>
 
+#include "buffer/thread.h"
 #include "os/counters.h"
-#include "record/thread.h"
 #include "sink/sinks.h"
 
 void crosslog_get_stats(struct crosslog_stats *stats, size_t size)

@@ -1,8 +1,8 @@
 #include "drain/drain.h"
 
+#include "buffer/thread.h"
 #include "drain/log.h"
 #include "os/sys.h"
-#include "record/thread.h"
 
 /* A waiter cannot be told that its sink was closed or given up on, so it looks this often. */
 #define LONGEST_WAIT (100 * XL_MS)

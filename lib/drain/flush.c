@@ -14,7 +14,7 @@ enum { MOST_ROUNDS = 5 };
 
 static bool summon_flusher(void)
 {
-    return xl_flusher_is_running() && xl_wake_surely();
+    return xl_flusher_is_running() && xl_wake_always();
 }
 
 static bool nothing_is_pending(void)

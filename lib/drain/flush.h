@@ -18,5 +18,5 @@ bool xl_flush_or_abandon(void);
 /* Until pages may have been freed since xl_pass_progress had this count. */
 void xl_flush_for_pages(uint32_t count);
 
-/* What to tell the host after a flush: 0, or a sink's error or else `down`, with a sentence. */
+/* What to tell the host after a flush: 0, or a sink's error or else `down`, with a message. */
 int xl_flush_result(int down);

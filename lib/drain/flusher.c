@@ -5,13 +5,13 @@
 #include <sys/prctl.h>
 #include <time.h>
 
+#include "buffer/thread.h"
 #include "drain/flush.h"
 #include "drain/log.h"
-#include "drain/pace.h"
+#include "drain/schedule.h"
 #include "drain/wake.h"
-#include "os/guest.h"
+#include "os/host.h"
 #include "os/sys.h"
-#include "record/thread.h"
 
 /* For starting, stopping and retiring. */
 static struct xl_lock lock;
@@ -52,7 +52,7 @@ static bool sleep_until_due(struct xl_wait *wait)
 {
     struct pollfd *const self_pipe = &wait->fds[wait->count];
     *self_pipe = (struct pollfd){.fd = xl_wake_fd(), .events = POLLIN};
-    const int ready = XL_SYS(poll(wait->fds, wait->count + 1, xl_ms_until(xl_pace_due())));
+    const int ready = XL_SYS(poll(wait->fds, wait->count + 1, xl_ms_until(xl_schedule_due())));
     if (ready < 0)
         xl_sleep(XL_MS);
     xl_count(XL_WAKEUPS, 1);
@@ -76,7 +76,7 @@ static void *run(void *argument)
             break;
         }
         struct xl_outcome outcome;
-        xl_pace_turn(XL_IN_FLUSHER, &outcome);
+        xl_schedule_run(XL_IN_FLUSHER, &outcome);
         if (running == number && sleep_until_due(&outcome.wait))
             pipe_is_whole = xl_wake_clear();
     }
@@ -128,7 +128,7 @@ void xl_flusher_stop(void)
         return;
 
     xl_event_announce(&xl_pass_progress);
-    xl_wake_surely();
+    xl_wake_always();
     struct timespec limit = {0};
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec += XL_PATIENCE / XL_SECOND;
@@ -141,7 +141,7 @@ bool xl_flusher_is_running(void)
     return running != 0;
 }
 
-bool xl_flusher_nudge(void)
+bool xl_flusher_wake(void)
 {
     return running && xl_wake();
 }

@@ -16,6 +16,6 @@ void xl_flusher_stop(void);
 bool xl_flusher_is_running(void);
 
 /* Asks for a pass now. False when there is no flusher to make it. Signal-safe. */
-bool xl_flusher_nudge(void);
+bool xl_flusher_wake(void);
 
 void xl_flusher_forked(void);

@@ -1,9 +1,9 @@
-/* The log as callers see it. Whoever changes a member goes on to call xl_threads_revoke(). */
+/* The log as callers see it. Whoever changes a member goes on to call xl_invalidate_fast_path(). */
 #pragma once
 
+#include "buffer/store.h"
 #include "os/lock.h"
 #include "os/time.h"
-#include "record/store.h"
 #include "settings/settings.h"
 
 /* How long a drain that must end waits for a sink that takes nothing. */

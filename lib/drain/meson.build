@@ -1,1 +1,1 @@
-sources += files('drain.c', 'flush.c', 'flusher.c', 'merge.c', 'pace.c', 'pass.c', 'wake.c')
+sources += files('drain.c', 'flush.c', 'flusher.c', 'pass.c', 'schedule.c', 'wake.c')

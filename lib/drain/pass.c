@@ -1,12 +1,12 @@
 #include "drain/pass.h"
 
-#include "drain/merge.h"
+#include "buffer/merge.h"
+#include "buffer/slots.h"
+#include "buffer/thread.h"
 #include "os/sys.h"
-#include "record/slots.h"
-#include "record/thread.h"
 
-struct hand {
-    enum xl_hand name;
+struct drainer {
+    enum xl_role name;
     struct xl_clock clock;
     uint32_t rescues_seen;
 
@@ -17,8 +17,8 @@ struct hand {
     struct xl_merge merge;
 };
 
-static struct hand regular_hand;
-static struct hand rescue_hand;
+static struct drainer primary;
+static struct drainer takeover;
 
 /* A lane is quiet while its thread's count of lines stands here. */
 static _Atomic uint64_t lines_drained[XL_LANES];
@@ -38,15 +38,16 @@ struct xl_event xl_pass_progress;
 static const enum xl_counter callers_losses[] = {XL_LOST_OVERFLOW, XL_LOST_EMERGENCY};
 static _Atomic uint64_t losses_reported[XL_LENGTH(callers_losses)];
 
-static void attach_hand(struct hand *hand, enum xl_hand name, struct xl_store *store, uint32_t pid)
+static void attach_drainer(struct drainer *drainer, enum xl_role name, struct xl_store *store,
+                           uint32_t pid)
 {
-    hand->name = name;
-    hand->merge.store = store;
-    hand->merge.sites = xl_sites;
-    hand->merge.assembly = store ? store->assembly[name] : NULL;
-    hand->merge.pid = pid;
-    hand->merge.latest = INT64_MIN;
-    xl_clock_start(&hand->clock);
+    drainer->name = name;
+    drainer->merge.store = store;
+    drainer->merge.sites = xl_sites;
+    drainer->merge.assembly = store ? store->assembly[name] : NULL;
+    drainer->merge.pid = pid;
+    drainer->merge.latest = INT64_MIN;
+    xl_clock_start(&drainer->clock);
 }
 
 void xl_pass_attach(struct xl_store *store)
@@ -54,8 +55,8 @@ void xl_pass_attach(struct xl_store *store)
     /* First, for a handler that comes in between. */
     serial = 0;
     const uint32_t pid = xl_pid();
-    attach_hand(&regular_hand, XL_REGULAR, store, pid);
-    attach_hand(&rescue_hand, XL_RESCUE, store, pid);
+    attach_drainer(&primary, XL_PRIMARY, store, pid);
+    attach_drainer(&takeover, XL_TAKEOVER, store, pid);
     for (size_t i = 0; i < XL_LENGTH(callers_losses); i++)
         losses_reported[i] = xl_counted(callers_losses[i]);
     for (uint32_t lane = XL_MIN(xl_threads_extent(), (uint32_t)XL_LANES); lane-- > 0;)
@@ -89,11 +90,11 @@ void xl_pass_watch(xl_batch_watcher *new_watcher)
     watcher = new_watcher;
 }
 
-static void tell_watcher(const struct hand *hand, enum xl_batch_step step)
+static void tell_watcher(const struct drainer *drainer, enum xl_batch_step step)
 {
     xl_batch_watcher *const tell = watcher;
     if (tell)
-        tell(step, &hand->merge.scale);
+        tell(step, &drainer->merge.scale);
 }
 
 static uint32_t lanes_in_use(const struct xl_store *store)
@@ -101,7 +102,7 @@ static uint32_t lanes_in_use(const struct xl_store *store)
     return XL_MIN(xl_threads_extent(), store->lanes);
 }
 
-/* Acquire: pairs with the release in xl_pen_publish(). */
+/* Acquire: pairs with the release in xl_writer_publish(). */
 static uint64_t lines_in(uint32_t lane)
 {
     return atomic_load_explicit(&xl_threads[lane].lines, memory_order_acquire);
@@ -113,11 +114,11 @@ static bool is_quiet(uint32_t lane, uint64_t lines)
 }
 
 /* The cutoff is read first, so whatever returned before it is found. */
-static void gather(struct hand *hand)
+static void gather(struct drainer *drainer)
 {
-    struct xl_merge *const merge = &hand->merge;
-    xl_clock_refresh(&hand->clock, merge->latest);
-    xl_merge_begin(merge, &hand->clock.scale, hand->clock.scale.ticks);
+    struct xl_merge *const merge = &drainer->merge;
+    xl_clock_refresh(&drainer->clock, merge->latest);
+    xl_merge_begin(merge, &drainer->clock.scale, drainer->clock.scale.ticks);
     XL_STEP("drain: cutoff read");
 
     const uint32_t lanes = lanes_in_use(merge->store);
@@ -125,55 +126,55 @@ static void gather(struct hand *hand)
         const uint64_t lines = lines_in(lane);
         if (is_quiet(lane, lines))
             continue;
-        hand->lines_published[merge->cursor_count] = lines;
-        hand->sources[merge->cursor_count] = (uint16_t)lane;
+        drainer->lines_published[merge->cursor_count] = lines;
+        drainer->sources[merge->cursor_count] = (uint16_t)lane;
         xl_merge_add_lane(merge, lane);
     }
-    hand->lane_count = merge->cursor_count;
+    drainer->lane_count = merge->cursor_count;
     for (uint32_t slot = xl_slot_next_ready(0); slot != XL_NO_SLOT;
          slot = xl_slot_next_ready(slot + 1)) {
-        hand->sources[merge->cursor_count] = (uint16_t)slot;
+        drainer->sources[merge->cursor_count] = (uint16_t)slot;
         xl_merge_add_slot(merge, xl_slot_page(slot));
     }
     XL_STEP("drain: gathered");
 }
 
-static bool was_disturbed(const struct hand *hand)
+static bool was_disturbed(const struct drainer *drainer)
 {
-    return hand->name == XL_REGULAR && rescues != hand->rescues_seen;
+    return drainer->name == XL_PRIMARY && rescues != drainer->rescues_seen;
 }
 
-static void mark_done(const struct hand *hand)
+static void mark_done(const struct drainer *drainer)
 {
-    const struct xl_merge *const merge = &hand->merge;
-    tell_watcher(hand, XL_BATCH_WRITTEN);
+    const struct xl_merge *const merge = &drainer->merge;
+    tell_watcher(drainer, XL_BATCH_WRITTEN);
     XL_STEP("commit: written");
-    for (size_t i = 0; i < hand->lane_count; i++)
-        xl_lane_mark_done(merge->store, hand->sources[i]);
-    for (size_t i = hand->lane_count; i < merge->cursor_count; i++) {
+    for (size_t i = 0; i < drainer->lane_count; i++)
+        xl_lane_mark_done(merge->store, drainer->sources[i]);
+    for (size_t i = drainer->lane_count; i < merge->cursor_count; i++) {
         struct xl_page *const slot = merge->cursors[i].page;
         if (slot)
             slot->done = slot->staged;
     }
     XL_STEP("commit: marked");
-    tell_watcher(hand, XL_BATCH_DONE);
+    tell_watcher(drainer, XL_BATCH_DONE);
 }
 
-static void free_what_is_done(struct hand *hand)
+static void free_what_is_done(struct drainer *drainer)
 {
-    struct xl_merge *const merge = &hand->merge;
+    struct xl_merge *const merge = &drainer->merge;
     for (size_t i = 0; i < merge->cursor_count; i++) {
         struct xl_cursor *const cursor = &merge->cursors[i];
-        const bool is_lane = i < hand->lane_count;
+        const bool is_lane = i < drainer->lane_count;
         if (is_lane)
-            xl_lane_trim(merge->store, hand->sources[i]);
+            xl_lane_trim(merge->store, drainer->sources[i]);
         if (!cursor->exhausted)
             continue;
         if (is_lane)
-            atomic_store_explicit(&lines_drained[hand->sources[i]], hand->lines_published[i],
+            atomic_store_explicit(&lines_drained[drainer->sources[i]], drainer->lines_published[i],
                                   memory_order_relaxed);
         else if (cursor->page)
-            xl_slot_free(hand->sources[i]);
+            xl_slot_free(drainer->sources[i]);
         /* Its page may be someone else's by the next batch, which must not stage it again. */
         cursor->page = NULL;
     }
@@ -199,67 +200,68 @@ static void note_reached(uint64_t ticks, const struct xl_outcome *outcome)
 }
 
 /* Writes what is sealed, and commits it. False if a sink stalled or a rescue came between. */
-static bool finish_batch(struct hand *hand, enum xl_context context, struct xl_outcome *outcome)
+static bool finish_batch(struct drainer *drainer, enum xl_context context,
+                         struct xl_outcome *outcome)
 {
     /* Before the write, so that a flush which sees its goal reached finds the notice too. */
     report_losses();
-    outcome->progress = xl_sinks_write(hand->name, context, &outcome->wait);
+    outcome->progress = xl_sinks_write(drainer->name, context, &outcome->wait);
     sinks_are_empty = outcome->progress == XL_SENT;
-    if (outcome->progress == XL_STALLED || was_disturbed(hand))
+    if (outcome->progress == XL_STALLED || was_disturbed(drainer))
         return false;
-    mark_done(hand);
-    if (hand->name == XL_RESCUE)
+    mark_done(drainer);
+    if (drainer->name == XL_TAKEOVER)
         return true;
     batch_is_open = false;
-    if (was_disturbed(hand))
+    if (was_disturbed(drainer))
         return false;
-    free_what_is_done(hand);
+    free_what_is_done(drainer);
 
     /* A handler's pass reaches no goal, since it leaves callbacks their lines. */
     if (context != XL_IN_HANDLER)
-        note_reached(xl_merge_reached(&hand->merge), outcome);
+        note_reached(xl_merge_reached(&drainer->merge), outcome);
     xl_event_announce(&xl_pass_progress);
-    return !was_disturbed(hand);
+    return !was_disturbed(drainer);
 }
 
-static bool put(void *hand, const struct xl_line *line)
+static bool put(void *drainer, const struct xl_line *line)
 {
     XL_STEP("drain: line read");
-    return xl_sinks_put(((const struct hand *)hand)->name, line);
+    return xl_sinks_put(((const struct drainer *)drainer)->name, line);
 }
 
 /* Encodes, seals and stages a batch. False if a rescue has taken its lines meanwhile. */
-static bool make_batch(struct hand *hand, struct xl_outcome *outcome)
+static bool make_batch(struct drainer *drainer, struct xl_outcome *outcome)
 {
-    outcome->lines += xl_merge_run(&hand->merge, put, hand);
+    outcome->lines += xl_merge_run(&drainer->merge, put, drainer);
     XL_STEP("drain: encoded");
-    if (was_disturbed(hand)) {
-        xl_sinks_discard(hand->name);
+    if (was_disturbed(drainer)) {
+        xl_sinks_discard(drainer->name);
         return false;
     }
     /* In this order, a crash between the two repeats the batch rather than losing it. */
     batch_is_open = true;
-    xl_sinks_seal(hand->name);
+    xl_sinks_seal(drainer->name);
     XL_STEP("drain: sealed");
-    xl_merge_stage(&hand->merge);
-    tell_watcher(hand, XL_BATCH_STAGED);
+    xl_merge_stage(&drainer->merge);
+    tell_watcher(drainer, XL_BATCH_STAGED);
     XL_STEP("drain: staged");
     return true;
 }
 
-static void run(struct hand *hand, enum xl_context context, struct xl_outcome *outcome)
+static void run(struct drainer *drainer, enum xl_context context, struct xl_outcome *outcome)
 {
-    gather(hand);
+    gather(drainer);
     if (batch_is_open) {
-        if (!finish_batch(hand, context, outcome))
+        if (!finish_batch(drainer, context, outcome))
             return;
         /* That freed pages which the cursors started from. */
-        gather(hand);
+        gather(drainer);
     }
     do {
-        if (!xl_merge_is_finished(&hand->merge) && !make_batch(hand, outcome))
+        if (!xl_merge_is_finished(&drainer->merge) && !make_batch(drainer, outcome))
             return;
-    } while (finish_batch(hand, context, outcome) && !xl_merge_is_finished(&hand->merge));
+    } while (finish_batch(drainer, context, outcome) && !xl_merge_is_finished(&drainer->merge));
 }
 
 static void begin_outcome(struct xl_outcome *outcome)
@@ -277,14 +279,14 @@ void xl_pass(enum xl_context context, struct xl_outcome *outcome)
     if (!serial)
         return;
     do {
-        regular_hand.rescues_seen = rescues;
-        if (regular_hand.rescues_seen % 2) {
+        primary.rescues_seen = rescues;
+        if (primary.rescues_seen % 2) {
             outcome->progress = XL_STALLED;
             outcome->wait.retry = xl_monotonic() + XL_MS;
             return;
         }
-        run(&regular_hand, context, outcome);
-    } while (was_disturbed(&regular_hand));
+        run(&primary, context, outcome);
+    } while (was_disturbed(&primary));
 }
 
 void xl_pass_rescue(struct xl_outcome *outcome)
@@ -293,8 +295,8 @@ void xl_pass_rescue(struct xl_outcome *outcome)
     if (!serial)
         return;
     rescues++;
-    xl_sinks_discard(XL_RESCUE);
-    run(&rescue_hand, XL_IN_HANDLER, outcome);
+    xl_sinks_discard(XL_TAKEOVER);
+    run(&takeover, XL_IN_HANDLER, outcome);
     rescues++;
 }
 
@@ -313,7 +315,7 @@ bool xl_pass_is_clear(void)
 {
     if (!serial)
         return true;
-    const struct xl_store *const store = regular_hand.merge.store;
+    const struct xl_store *const store = primary.merge.store;
     for (uint32_t lane = lanes_in_use(store); lane-- > 0;)
         if (!is_quiet(lane, lines_in(lane)) && !lane_is_done(store, lane))
             return false;

@@ -8,9 +8,9 @@
  */
 #pragma once
 
+#include "buffer/clock.h"
+#include "buffer/store.h"
 #include "os/lock.h"
-#include "record/clock.h"
-#include "record/store.h"
 #include "sink/sinks.h"
 
 struct xl_outcome {
@@ -30,7 +30,7 @@ void xl_pass(enum xl_context context, struct xl_outcome *outcome);
 
 /*
  * For a handler that could not get the drain; one at a time. It reads with cursors of its own,
- * writes with the rescue hand, and frees nothing. The holder, should it carry on, notices,
+ * writes with the rescue role, and frees nothing. The holder, should it carry on, notices,
  * and starts again from the marks.
  */
 void xl_pass_rescue(struct xl_outcome *outcome);

@@ -49,7 +49,7 @@ int xl_wake_fd(void)
     return xl_fd_number(&self_pipe.reader);
 }
 
-bool xl_wake_surely(void)
+bool xl_wake_always(void)
 {
     atomic_exchange(&woken, true);
     XL_STEP("wake: flag set");
@@ -63,7 +63,7 @@ bool xl_wake_surely(void)
 
 bool xl_wake(void)
 {
-    return atomic_exchange(&woken, true) || xl_wake_surely();
+    return atomic_exchange(&woken, true) || xl_wake_always();
 }
 
 /* The byte first: one that was sent after the flag was cleared must stay in the pipe. */

@@ -17,7 +17,7 @@ int xl_wake_fd(void);
 bool xl_wake(void);
 
 /* For one who goes on to wait: it does not rely on an earlier waker, who may be under a handler. */
-bool xl_wake_surely(void);
+bool xl_wake_always(void);
 
 /* Before the pass that answers the wake-ups so far. False if the host has closed the pipe. */
 bool xl_wake_clear(void);

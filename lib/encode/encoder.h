@@ -1,7 +1,7 @@
 /* Turns lines into bytes: text by a pattern, JSON, or raw. Only open allocates. */
 #pragma once
 
-#include "record/line.h"
+#include "buffer/line.h"
 #include "settings/settings.h"
 
 /* What the sink found out about its destination. */
@@ -13,7 +13,7 @@ struct xl_destination {
 /* It caches, so it serves one drain at a time. */
 struct xl_encoder;
 
-/* Copies what it needs. 0, or a negative errno with a sentence, as for a bad pattern. */
+/* Copies what it needs. 0, or a negative errno with a message, as for a bad pattern. */
 int xl_encoder_open(struct xl_encoder **encoder, const struct xl_sink_settings *sink,
                     const struct xl_settings *settings, struct xl_destination destination);
 void xl_encoder_close(struct xl_encoder *encoder);

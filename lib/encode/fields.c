@@ -1,6 +1,6 @@
 #include "encode/fields.h"
 
-#include "record/fields.h"
+#include "buffer/fields.h"
 #include "text/escape.h"
 #include "text/format.h"
 #include "text/real.h"
@@ -146,7 +146,7 @@ static bool is_taken(const char *object, struct xl_span member)
     return false;
 }
 
-/* Writes a key that has escapes or may have a twin, after the comma at `comma`. */
+/* Writes a key that has escapes or may have a reopened_fd, after the comma at `comma`. */
 static XL_NOINLINE char *put_unique_key(char *comma, struct xl_span key, const char *object,
                                         struct xl_keys *keys)
 {

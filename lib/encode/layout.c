@@ -1,7 +1,7 @@
 #include "encode/layout.h"
 
+#include "buffer/fields.h"
 #include "encode/encoder.h"
-#include "record/fields.h"
 #include "text/escape.h"
 #include "text/scan.h"
 

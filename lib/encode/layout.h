@@ -8,9 +8,9 @@
  */
 #pragma once
 
+#include "buffer/line.h"
 #include "encode/fields.h"
 #include "encode/pattern.h"
-#include "record/line.h"
 #include "text/timestamp.h"
 
 struct xl_layout {

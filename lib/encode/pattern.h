@@ -31,5 +31,5 @@ struct xl_pattern {
     char literals[XL_LIST_SIZE];
 };
 
-/* `text` is shorter than XL_LIST_SIZE. 0, or -EINVAL with a sentence. */
+/* `text` is shorter than XL_LIST_SIZE. 0, or -EINVAL with a message. */
 int xl_pattern_compile(struct xl_pattern *pattern, const char *text);

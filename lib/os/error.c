@@ -9,7 +9,7 @@
 
 #include "os/sys.h"
 
-enum { SENTENCE_SIZE = 1024 };
+enum { MESSAGE_SIZE = 1024 };
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
@@ -21,35 +21,35 @@ static void create_key(void)
     have_key = pthread_key_create(&key, free) == 0;
 }
 
-static char *own_sentence(void)
+static char *own_message(void)
 {
     pthread_once(&key_once, create_key);
     if (!have_key)
         return NULL;
-    char *sentence = pthread_getspecific(key);
-    if (!sentence) {
-        sentence = XL_ALLOC(calloc(1, SENTENCE_SIZE));
-        if (sentence && pthread_setspecific(key, sentence) != 0) {
-            free(sentence);
-            sentence = NULL;
+    char *message = pthread_getspecific(key);
+    if (!message) {
+        message = XL_ALLOC(calloc(1, MESSAGE_SIZE));
+        if (message && pthread_setspecific(key, message) != 0) {
+            free(message);
+            message = NULL;
         }
     }
-    return sentence;
+    return message;
 }
 
 int xl_fail(int error, const char *format, ...)
 {
     const int host_errno = errno;
-    /* By way of a copy, since a sentence may quote the one before it. */
-    char text[SENTENCE_SIZE];
+    /* By way of a copy, since a message may quote the one before it. */
+    char text[MESSAGE_SIZE];
     va_list values;
     va_start(values, format);
     (void)vsnprintf(text, sizeof text, format, values);
     va_end(values);
 
-    char *const sentence = own_sentence();
-    if (sentence)
-        memcpy(sentence, text, strlen(text) + 1);
+    char *const message = own_message();
+    if (message)
+        memcpy(message, text, strlen(text) + 1);
     failed = true;
     errno = host_errno;
     return error;
@@ -59,6 +59,6 @@ const char *crosslog_error(void)
 {
     if (!failed)
         return "No call has failed in this thread.";
-    const char *const sentence = have_key ? pthread_getspecific(key) : NULL;
-    return sentence ? sentence : "There was no memory left to describe the failure.";
+    const char *const message = have_key ? pthread_getspecific(key) : NULL;
+    return message ? message : "There was no memory left to describe the failure.";
 }

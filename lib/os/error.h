@@ -1,7 +1,7 @@
-/* The sentence behind crosslog_error(). It allocates, so drains and handlers do not use it. */
+/* The message behind crosslog_error(). It allocates, so drains and handlers do not use it. */
 #pragma once
 
 #include "os/base.h"
 
-/* Keeps the sentence for this thread, and returns `error`, which is a negative errno. */
+/* Keeps the message for this thread, and returns `error`, which is a negative errno. */
 int xl_fail(int error, const char *format, ...) XL_PRINTF(2, 3);

@@ -1,1 +1,4 @@
-sources += files('counters.c', 'error.c', 'fd.c', 'guest.c', 'hooks.c', 'lock.c', 'sys.c', 'time.c')
+sources += files(
+  'counters.c', 'error.c', 'fd.c', 'hooks.c', 'host.c', 'lock.c', 'sys.c', 'time.c', 'uring.c',
+  'uring_probe.c',
+)

@@ -23,7 +23,7 @@ void xl_unmap(void *memory, size_t size)
         XL_SYS_SURE(munmap(memory, size));
 }
 
-void xl_map_afresh(void *memory, size_t size)
+void xl_map_replace(void *memory, size_t size)
 {
     XL_SYS_SURE(mmap(memory, size, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED, -1, 0));
 }

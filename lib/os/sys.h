@@ -20,7 +20,7 @@ void *xl_map(size_t size);
 void xl_unmap(void *memory, size_t size);
 
 /* Swaps a mapping, in place, for fresh zeroed memory. Signal-safe. */
-void xl_map_afresh(void *memory, size_t size);
+void xl_map_replace(void *memory, size_t size);
 
 /* The kernel's ids for this process and this thread. Signal-safe. */
 uint32_t xl_pid(void);

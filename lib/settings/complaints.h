@@ -1,9 +1,9 @@
-/* The sentences for settings that cannot be used. Each function returns -EINVAL. */
+/* The messages for settings that cannot be used. Each function returns -EINVAL. */
 #pragma once
 
 #include "settings/keys.h"
 
-/* With `sink_only`, the sentence lists just the keys of an added sink. */
+/* With `sink_only`, the message lists just the keys of an added sink. */
 int xl_fail_unknown_key(struct xl_span name, bool sink_only);
 
 /* `name` is the key as it was typed. */

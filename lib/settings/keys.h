@@ -55,7 +55,7 @@ struct xl_key {
     int64_t (*read_number)(struct xl_span text);
     int64_t least;
     int64_t most;
-    xl_store *store;
+    xl_value_parser *store;
     bool many_words;     /* see xl_pairs_extend() */
     const char *accepts; /* for messages: everything but the words */
 };

@@ -1,1 +1,3 @@
-sources += files('complaints.c', 'keys.c', 'names.c', 'pairs.c', 'quantity.c', 'settings.c', 'words.c')
+sources += files(
+  'complaints.c', 'keys.c', 'names.c', 'pairs.c', 'quantity.c', 'settings.c', 'words.c',
+)

@@ -14,7 +14,7 @@ struct xl_pairs {
 
 void xl_pairs_begin(struct xl_pairs *pairs, const char *text);
 
-/* 1 with the next pair, 0 at the end, or -EINVAL with a sentence. */
+/* 1 with the next pair, 0 at the end, or -EINVAL with a message. */
 int xl_pairs_next(struct xl_pairs *pairs);
 
 /*

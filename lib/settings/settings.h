@@ -1,6 +1,6 @@
 /*
  * Settings as plain data, and the parser that fills them. A failure is a negative errno
- * with a sentence, by xl_fail(), that names the key and what it accepts.
+ * with a message, by xl_fail(), that names the key and what it accepts.
  */
 #pragma once
 

@@ -3,21 +3,21 @@
 #include <string.h>
 
 #include "os/time.h"
+#include "sink/accounting.h"
 #include "sink/file.h"
-#include "sink/ledger.h"
 #include "sink/route.h"
 #include "sink/table.h"
 
 static struct xl_witness witness;
 
 /* Puts a line when there is more to it than encoding: a notice, a full buffer or a recovery. */
-XL_NOINLINE static void put_slowly(struct xl_sink *sink, enum xl_hand hand,
+XL_NOINLINE static void put_slowly(struct xl_sink *sink, enum xl_role role,
                                    const struct xl_line *line)
 {
-    struct xl_buffer *const buffer = &sink->buffers[hand];
-    xl_buffer_tidy(buffer);
+    struct xl_buffer *const buffer = &sink->buffers[role];
+    xl_buffer_compact(buffer);
     /* The rescue hand waits with its notices until it has sent the other's. */
-    if (sink->owes_notice && hand == XL_REGULAR && !witness.already_written)
+    if (sink->has_unreported && role == XL_PRIMARY && !witness.already_written)
         xl_sink_put_losses(sink, buffer, line->wall);
     if (!xl_buffer_has_room(buffer)) {
         buffer->refused++;
@@ -40,20 +40,20 @@ XL_NOINLINE static void put_slowly(struct xl_sink *sink, enum xl_hand hand,
     xl_buffer_add(buffer, start + size, line->source->level);
 }
 
-bool xl_sinks_put(enum xl_hand hand, const struct xl_line *line)
+bool xl_sinks_put(enum xl_role role, const struct xl_line *line)
 {
     bool full = false;
-    xl_table.lines_put[hand]++;
+    xl_table.lines_put[role]++;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         if (!xl_sink_takes(sink, line))
             continue;
-        struct xl_buffer *const buffer = &sink->buffers[hand];
+        struct xl_buffer *const buffer = &sink->buffers[role];
         buffer->taken++;
         if (XL_UNLIKELY(sink->splits_minutes))
             xl_buffer_note_time(buffer, line->wall);
-        if (XL_UNLIKELY(atomic_load_explicit(&sink->owes_notice, memory_order_relaxed) ||
+        if (XL_UNLIKELY(atomic_load_explicit(&sink->has_unreported, memory_order_relaxed) ||
                         !xl_buffer_has_room(buffer) || witness.already_written))
-            put_slowly(sink, hand, line);
+            put_slowly(sink, role, line);
         else
             xl_buffer_add(buffer, xl_sink_encode(sink, buffer, line), line->source->level);
         full |= buffer->end.bytes >= buffer->full_at;
@@ -61,12 +61,12 @@ bool xl_sinks_put(enum xl_hand hand, const struct xl_line *line)
     return full;
 }
 
-bool xl_sinks_put_notice(enum xl_hand hand, enum crosslog_level level, struct xl_span text)
+bool xl_sinks_put_notice(enum xl_role role, enum crosslog_level level, struct xl_span text)
 {
     bool full = false;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        struct xl_buffer *const buffer = &sink->buffers[hand];
-        xl_buffer_tidy(buffer);
+        struct xl_buffer *const buffer = &sink->buffers[role];
+        xl_buffer_compact(buffer);
         xl_sink_put_notice(sink, buffer, level, text);
         full |= buffer->end.bytes >= buffer->full_at;
     }
@@ -76,7 +76,7 @@ bool xl_sinks_put_notice(enum xl_hand hand, enum crosslog_level level, struct xl
 void xl_sinks_report_loss(enum xl_counter cause, uint64_t count)
 {
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
-        xl_sink_owe(sink, cause, count);
+        xl_sink_add_unreported(sink, cause, count);
 }
 
 static bool has_pending(struct xl_buffer *buffer)
@@ -84,11 +84,11 @@ static bool has_pending(struct xl_buffer *buffer)
     return !xl_run_is_empty(xl_buffer_pending(buffer));
 }
 
-static void seal(struct xl_sink *sink, enum xl_hand hand)
+static void seal(struct xl_sink *sink, enum xl_role role)
 {
-    struct xl_buffer *const buffer = &sink->buffers[hand];
+    struct xl_buffer *const buffer = &sink->buffers[role];
     if (!has_pending(buffer))
-        sink->rescued_first = hand == XL_REGULAR && has_pending(&sink->buffers[XL_RESCUE]);
+        sink->takeover_is_older = role == XL_PRIMARY && has_pending(&sink->buffers[XL_TAKEOVER]);
     const uint64_t refused = buffer->refused;
     const uint64_t duplicates = buffer->duplicates;
     xl_buffer_seal(buffer);
@@ -96,28 +96,28 @@ static void seal(struct xl_sink *sink, enum xl_hand hand)
         xl_count(XL_WRITTEN, duplicates);
     if (XL_UNLIKELY(refused)) {
         xl_count(XL_LOST_STALLED, refused);
-        xl_sink_owe(sink, XL_LOST_STALLED, refused);
+        xl_sink_add_unreported(sink, XL_LOST_STALLED, refused);
         xl_sink_failed(sink, "keep more lines for", -ENOBUFS);
     }
 }
 
-void xl_sinks_seal(enum xl_hand hand)
+void xl_sinks_seal(enum xl_role role)
 {
     uint64_t taken = 0;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        taken += sink->buffers[hand].taken;
-        seal(sink, hand);
+        taken += sink->buffers[role].taken;
+        seal(sink, role);
     }
-    if (taken != xl_table.lines_put[hand])
-        xl_count(XL_ACCEPTED, taken - xl_table.lines_put[hand]);
-    xl_table.lines_put[hand] = 0;
+    if (taken != xl_table.lines_put[role])
+        xl_count(XL_ACCEPTED, taken - xl_table.lines_put[role]);
+    xl_table.lines_put[role] = 0;
 }
 
-void xl_sinks_discard(enum xl_hand hand)
+void xl_sinks_discard(enum xl_role role)
 {
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
-        xl_buffer_discard(&sink->buffers[hand]);
-    xl_table.lines_put[hand] = 0;
+        xl_buffer_discard(&sink->buffers[role]);
+    xl_table.lines_put[role] = 0;
 }
 
 static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl_attempt *attempt)
@@ -125,9 +125,9 @@ static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl
     if (!has_pending(buffer))
         return 0;
     attempt->buffer = buffer;
-    if (buffer == &sink->buffers[attempt->hand])
+    if (buffer == &sink->buffers[attempt->role])
         return sink->kind->send(sink, attempt);
-    /* Pairs with the load in xl_buffer_tidy(). */
+    /* Pairs with the load in xl_buffer_compact(). */
     buffer->borrowed = true;
     const int error = sink->kind->send(sink, attempt);
     buffer->borrowed = false;
@@ -137,14 +137,14 @@ static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl
 /* Sends the lines, and then the notices that are still due. False if any are left pending. */
 static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
 {
-    struct xl_buffer *const own = &sink->buffers[attempt->hand];
+    struct xl_buffer *const own = &sink->buffers[attempt->role];
     int error = 0;
     for (unsigned turn = 0; turn < 2 && !error; turn++)
         error = send_buffer(sink, xl_sink_buffer_in_turn(sink, turn), attempt);
-    if (XL_UNLIKELY(sink->owes_notice) && !error && !own->taken) {
-        xl_buffer_tidy(own);
+    if (XL_UNLIKELY(sink->has_unreported) && !error && !own->taken) {
+        xl_buffer_compact(own);
         if (xl_sink_put_losses(sink, own, xl_wall())) {
-            seal(sink, attempt->hand);
+            seal(sink, attempt->role);
             error = send_buffer(sink, own, attempt);
         }
     }
@@ -153,7 +153,7 @@ static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
         xl_sink_failed(sink, "write to", error);
         xl_sink_lose(sink, XL_LOST_ERROR);
     }
-    xl_buffer_tidy(own);
+    xl_buffer_compact(own);
     return error != -EAGAIN;
 }
 
@@ -163,7 +163,7 @@ static bool is_waited_for(const struct xl_sink *sink)
            (xl_table.overflow == XL_OVERFLOW_BLOCK || xl_table.count == 1);
 }
 
-enum xl_progress xl_sinks_write(enum xl_hand hand, enum xl_context context, struct xl_wait *wait)
+enum xl_progress xl_sinks_write(enum xl_role role, enum xl_context context, struct xl_wait *wait)
 {
     enum xl_progress progress = XL_SENT;
     bool all_down = true;
@@ -171,10 +171,10 @@ enum xl_progress xl_sinks_write(enum xl_hand hand, enum xl_context context, stru
     wait->retry = XL_NEVER;
     wait->down = 0;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        if (sink->is_callback && (context == XL_IN_HANDLER || hand == XL_RESCUE))
+        if (sink->is_callback && (context == XL_IN_HANDLER || role == XL_TAKEOVER))
             continue;
         struct xl_attempt attempt = {
-            .hand = hand, .context = context, .wait_fd = -1, .retry = XL_NEVER};
+            .role = role, .context = context, .wait_fd = -1, .retry = XL_NEVER};
         if (XL_LIKELY(send_all(sink, &attempt)))
             continue;
         if (attempt.wait_fd >= 0)

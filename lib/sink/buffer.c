@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "os/guest.h"
+#include "os/host.h"
 #include "os/sys.h"
 
 static uint64_t pack(struct xl_mark mark)
@@ -50,7 +50,7 @@ void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall)
 {
     if (wall / XL_MINUTE == buffer->turn.after / XL_MINUTE)
         return;
-    buffer->turn = (struct xl_turn){buffer->end.bytes, buffer->turn.after, wall};
+    buffer->turn = (struct xl_minute_change){buffer->end.bytes, buffer->turn.after, wall};
     buffer->full_at = buffer->end.bytes;
 }
 
@@ -66,7 +66,7 @@ void xl_buffer_discard(struct xl_buffer *buffer)
     for (size_t cause = 0; cause < XL_CAUSES; cause++)
         if (buffer->notices[cause].line >= buffer->end.lines)
             buffer->notices[cause].total = 0;
-    buffer->turn = (struct xl_turn){0};
+    buffer->turn = (struct xl_minute_change){0};
     xl_encoder_reset(buffer->encoder);
     start_batch(buffer);
 }
@@ -96,7 +96,7 @@ static void shift_marks(struct xl_buffer *buffer, struct xl_mark gone)
         buffer->notices[cause].line -= gone.lines;
 }
 
-void xl_buffer_tidy(struct xl_buffer *buffer)
+void xl_buffer_compact(struct xl_buffer *buffer)
 {
     const struct xl_mark gone = load(&buffer->sent);
     if (gone.bytes == 0 || atomic_load(&buffer->borrowed))
@@ -149,7 +149,7 @@ struct xl_run xl_run_lines(struct xl_run run, size_t limit)
 
 struct xl_run xl_run_minute(struct xl_run run, int64_t *wall)
 {
-    const struct xl_turn turn = run.buffer->turn;
+    const struct xl_minute_change turn = run.buffer->turn;
     const bool before = run.from.bytes < turn.bytes;
     *wall = before ? turn.before : turn.after;
     return before ? xl_run_prefix(run, turn.bytes - run.from.bytes) : run;

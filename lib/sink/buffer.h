@@ -38,7 +38,7 @@ struct xl_loss_notice {
 #define XL_MINUTE (60 * XL_SECOND)
 
 /* For rotation by time: where the minute of the lines last changed, and a time from each side. */
-struct xl_turn {
+struct xl_minute_change {
     uint32_t bytes;
     int64_t before; /* 0 when unknown, as for the next */
     int64_t after;
@@ -54,7 +54,7 @@ struct xl_buffer {
     _Atomic bool borrowed; /* the other hand is sending, so nothing may move */
     size_t mapped;
     struct xl_loss_notice notices[XL_CAUSES];
-    struct xl_turn turn;
+    struct xl_minute_change turn;
 
     /* Since the last seal. */
     uint32_t full_at;    /* the bytes at which the batch is full */
@@ -91,7 +91,7 @@ void xl_buffer_seal(struct xl_buffer *buffer);
 void xl_buffer_discard(struct xl_buffer *buffer);
 
 /* Reuses the space of the lines that have gone, if that is free or worth a copy. */
-void xl_buffer_tidy(struct xl_buffer *buffer);
+void xl_buffer_compact(struct xl_buffer *buffer);
 
 /* Forgets everything. */
 void xl_buffer_clear(struct xl_buffer *buffer);

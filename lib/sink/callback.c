@@ -4,7 +4,7 @@
 
 #include "os/error.h"
 #include "os/sys.h"
-#include "sink/ledger.h"
+#include "sink/accounting.h"
 
 static int send_lines(struct xl_sink *sink, struct xl_attempt *attempt)
 {

@@ -11,7 +11,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "os/guest.h"
+#include "os/host.h"
 #include "os/sys.h"
 #include "text/format.h"
 
@@ -33,7 +33,7 @@ static enum xl_method first_method(const struct stat *status, bool has_reader, b
     if (S_ISFIFO(status->st_mode))
         return XL_BY_NOWAIT;
     /* Opening /dev/ptmx or /dev/tty again need not give the same terminal. */
-    return major(status->st_rdev) == TERMINAL_ALIASES ? XL_BY_POLL : XL_BY_TWIN;
+    return major(status->st_rdev) == TERMINAL_ALIASES ? XL_BY_POLL : XL_BY_REOPEN;
 }
 
 void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struct stat *status,
@@ -54,7 +54,7 @@ void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struc
     };
 }
 
-int xl_open_twin(int fd, int flags)
+int xl_reopen_fd(int fd, int flags)
 {
     char path[sizeof "/proc/thread-self/fd/2147483647"] = {0};
     xl_format(path, sizeof path - 1, "/proc/thread-self/fd/%d", fd);
@@ -80,14 +80,14 @@ void xl_burst_begin(struct xl_burst *burst, bool signals_blocked)
 {
     burst->signals_blocked = signals_blocked;
     burst->masked = false;
-    burst->twin = -1;
+    burst->reopened_fd = -1;
 }
 
 void xl_burst_end(struct xl_burst *burst)
 {
     /* Kept open, it would hide from the reader that the host has closed its end. */
-    if (burst->twin >= 0)
-        XL_SYS_SURE(close(burst->twin));
+    if (burst->reopened_fd >= 0)
+        XL_SYS_SURE(close(burst->reopened_fd));
     if (burst->masked)
         xl_signals_restore(&burst->mask);
 }
@@ -115,13 +115,13 @@ static ssize_t write_by_method(struct xl_descriptor *descriptor, struct xl_burst
         const ssize_t written = XL_SYS(syscall(SYS_pwritev2, fd, part, 1, -1L, -1L, NOWAIT));
         if (written >= 0 || (errno != EOPNOTSUPP && errno != ENOSYS && errno != EPERM))
             return written;
-        descriptor->method = XL_BY_TWIN;
+        descriptor->method = XL_BY_REOPEN;
     }
-    if (descriptor->method == XL_BY_TWIN) {
-        if (burst->twin < 0)
-            burst->twin = xl_open_twin(fd, O_WRONLY);
-        if (burst->twin >= 0)
-            return XL_SYS(writev(burst->twin, part, 1));
+    if (descriptor->method == XL_BY_REOPEN) {
+        if (burst->reopened_fd < 0)
+            burst->reopened_fd = xl_reopen_fd(fd, O_WRONLY);
+        if (burst->reopened_fd >= 0)
+            return XL_SYS(writev(burst->reopened_fd, part, 1));
         if (errno == EACCES || errno == ENOENT)
             descriptor->method = XL_BY_POLL;
     }

@@ -15,7 +15,7 @@ enum xl_method {
     XL_BY_WRITE,  /* files and /dev/null, which have no reader; our own non-blocking descriptors */
     XL_BY_SEND,   /* sockets */
     XL_BY_NOWAIT, /* the host's pipes, since Linux 6.4 */
-    XL_BY_TWIN,   /* else a description of our own, opened through /proc for the occasion */
+    XL_BY_REOPEN, /* else a description of our own, opened through /proc for the occasion */
     XL_BY_POLL,   /* else poll() first, which another writer can still outrun */
 };
 
@@ -44,7 +44,7 @@ struct xl_burst {
     bool signals_blocked; /* for good, by the caller */
     bool masked;
     sigset_t mask;
-    int twin;
+    int reopened_fd;
 };
 
 void xl_burst_begin(struct xl_burst *burst, bool signals_blocked);
@@ -55,7 +55,7 @@ ssize_t xl_descriptor_write(struct xl_descriptor *descriptor, struct xl_burst *b
                             const struct iovec *part);
 
 /* Opens the file behind a descriptor anew. As open(). */
-int xl_open_twin(int fd, int flags);
+int xl_reopen_fd(int fd, int flags);
 
 /* Puts the working directory before a relative path. Not signal-safe. 0 or a negative errno. */
 int xl_make_absolute(char *out, size_t size, const char *path);

@@ -14,17 +14,17 @@
 #include <unistd.h>
 
 #include "os/error.h"
-#include "os/guest.h"
+#include "os/host.h"
 #include "os/sys.h"
 #include "os/time.h"
-#include "sink/ledger.h"
+#include "sink/accounting.h"
 #include "sink/ring.h"
 
 static const int64_t check_interval = 100 * XL_MS;
 
 bool xl_file_read(const struct xl_file *file, char *out, size_t size, uint64_t offset)
 {
-    int fd = xl_open_twin(file->descriptor.fd, O_RDONLY);
+    int fd = xl_reopen_fd(file->descriptor.fd, O_RDONLY);
     if (fd < 0 && file->host_fd < 0)
         fd = XL_SYS(open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     if (fd < 0)
@@ -233,7 +233,7 @@ static void cut_line(struct xl_sink *sink)
 static void forked(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
-    file->flight.active = false;
+    file->inflight.active = false;
     file->changing = false;
     file->witnessed = false;
     file->inherited = file->shared = file->host_fd < 0;

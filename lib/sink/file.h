@@ -10,7 +10,7 @@
 #include "sink/sink.h"
 
 /* The regular hand's write, as the rescue hand finds it. */
-struct xl_flight {
+struct xl_inflight_write {
     _Atomic bool active;
     struct xl_run run;
     struct iovec part;
@@ -31,7 +31,7 @@ struct xl_file {
     bool witnessed;    /* the witness knows where this batch went */
     bool name_synced;
     bool left_unsynced; /* an earlier file has lines that may not be on disk */
-    struct xl_flight flight;
+    struct xl_inflight_write inflight;
 
     bool rotates;
     struct xl_rotation rotation;

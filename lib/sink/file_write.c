@@ -2,7 +2,7 @@
  * Writes a buffer to a file sink: in one call to a file, and in pieces that a pipe keeps whole to
  * anything with a reader.
  *
- * A handler that interrupts the regular hand finds its write described in `flight`, and has to
+ * A handler that interrupts the regular hand finds its write described in `inflight`, and has to
  * tell whether it happened. The kernel reads the length from there too, so by zeroing it the
  * handler calls off a write that the interrupted thread has yet to make.
  */
@@ -14,8 +14,8 @@
 
 #include "os/sys.h"
 #include "os/time.h"
+#include "sink/accounting.h"
 #include "sink/file.h"
-#include "sink/ledger.h"
 #include "sink/ring.h"
 
 static const int64_t reader_retry = 250 * XL_MS;
@@ -39,18 +39,18 @@ static bool has_landed(const struct xl_file *file, struct xl_span text, off_t po
            memcmp(tail, text.data + text.size - size, size) == 0;
 }
 
-static void settle_flight(struct xl_sink *sink)
+static void resolve_inflight(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
-    if (!atomic_exchange(&file->flight.active, false))
+    if (!atomic_exchange(&file->inflight.active, false))
         return;
-    file->flight.part.iov_len = 0;
-    xl_ring_settle();
+    file->inflight.part.iov_len = 0;
+    xl_ring_wait();
     if (!file->descriptor.regular)
         return;
     const off_t position = XL_SYS(lseek(file->descriptor.fd, 0, SEEK_CUR));
-    if (has_landed(file, xl_run_text(file->flight.run), position)) {
-        xl_sink_sent(sink, file->flight.run);
+    if (has_landed(file, xl_run_text(file->inflight.run), position)) {
+        xl_sink_sent(sink, file->inflight.run);
         file->size = file->position = (uint64_t)position;
     }
 }
@@ -105,7 +105,7 @@ static void part_from_torn_line(struct xl_file *file, struct xl_span ours)
     if (start == 0 || start % SMALLEST_PAGE || !xl_file_read(file, seam, 1 + size, start - 1) ||
         seam[0] == '\n' || memcmp(seam + 1, ours.data, size) != 0 || is_also_stdio(file))
         return;
-    const int fd = xl_open_twin(file->descriptor.fd, O_WRONLY);
+    const int fd = xl_reopen_fd(file->descriptor.fd, O_WRONLY);
     if (fd < 0)
         return;
     XL_SYS_SURE(!pwrite(fd, "\n", 1, (off_t)start - 1));
@@ -146,22 +146,23 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
                      struct xl_run run)
 {
     struct xl_file *const file = sink->state;
-    struct xl_flight unwatched;
-    struct xl_flight *const flight = attempt->hand == XL_REGULAR ? &file->flight : &unwatched;
-    flight->run = run;
-    flight->part = xl_iovec_of(xl_run_text(run));
-    flight->part.iov_len = XL_SHORTEN(flight->part.iov_len);
-    /* Release: pairs with the exchange in settle_flight(). */
-    atomic_store_explicit(&flight->active, true, memory_order_release);
+    struct xl_inflight_write unwatched;
+    struct xl_inflight_write *const inflight =
+        attempt->role == XL_PRIMARY ? &file->inflight : &unwatched;
+    inflight->run = run;
+    inflight->part = xl_iovec_of(xl_run_text(run));
+    inflight->part.iov_len = XL_SHORTEN(inflight->part.iov_len);
+    /* Release: pairs with the exchange in resolve_inflight(). */
+    atomic_store_explicit(&inflight->active, true, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst);
 
     ssize_t written = 0;
     /* A rescue that came before the store above has moved the mark. */
     if (xl_buffer_pending(run.buffer).from.bytes == run.from.bytes) {
         XL_STEP("sink: before write");
-        written = write_part(file, attempt, burst, &flight->part);
+        written = write_part(file, attempt, burst, &inflight->part);
         XL_STEP("sink: after write");
-        if (written == 0 && flight->active)
+        if (written == 0 && inflight->active)
             written = -EIO;
     }
     if (written > 0) {
@@ -169,13 +170,13 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
         run = xl_run_prefix(run, (size_t)written);
         xl_sink_sent(sink, run);
         /* After a rescue, the file has moved on. */
-        if (flight->active && file->descriptor.regular) {
+        if (inflight->active && file->descriptor.regular) {
             note_growth(file, (size_t)written);
             if (XL_UNLIKELY(file->shared) && starts_line)
                 part_from_torn_line(file, xl_run_text(run));
         }
     }
-    atomic_store_explicit(&flight->active, false, memory_order_release);
+    atomic_store_explicit(&inflight->active, false, memory_order_release);
     XL_STEP("sink: marked sent");
     return (int)XL_MIN(written, 0);
 }
@@ -222,10 +223,10 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
 int xl_file_send(struct xl_sink *sink, struct xl_attempt *attempt)
 {
     struct xl_file *const file = sink->state;
-    if (attempt->hand == XL_RESCUE)
-        settle_flight(sink);
+    if (attempt->role == XL_TAKEOVER)
+        resolve_inflight(sink);
     /* Sending the other hand's lines continues a batch. */
-    if (attempt->buffer == &sink->buffers[attempt->hand])
+    if (attempt->buffer == &sink->buffers[attempt->role])
         file->witnessed = false;
 
     /* The host's pipe may have become a file, where the ways that suit a pipe go wrong. */

@@ -28,7 +28,7 @@ struct xl_peer {
     int error;       /* why the last one failed */
 };
 
-/* 0, or a negative errno with a sentence. */
+/* 0, or a negative errno with a message. */
 int xl_peer_resolve(struct xl_peer *peer, const struct xl_syslog_settings *wanted);
 
 /* A socket, which may still be connecting; or a negative errno, to last until `retry`. */

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "os/time.h"
+#include "os/uring.h"
 #include "sink/sinks.h"
-#include "sink/uring.h"
 
 static const char not_asked[] = "io=uring was not asked for";
 
@@ -60,17 +60,17 @@ ssize_t xl_ring_write(int fd, struct xl_span text)
     return written;
 }
 
-void xl_ring_settle(void)
+void xl_ring_wait(void)
 {
     if (uring)
-        xl_uring_settle(uring, xl_monotonic() + 500 * XL_MS);
+        xl_uring_wait(uring, xl_monotonic() + 500 * XL_MS);
 }
 
-void xl_ring_forsake(void)
+void xl_ring_detach(void)
 {
     if (!uring)
         return;
-    xl_uring_forsake(uring);
+    xl_uring_detach(uring);
     uring = NULL;
     fall_back("a forked child uses plain writes");
 }

@@ -13,7 +13,7 @@ void xl_ring_close(void);
 ssize_t xl_ring_write(int fd, struct xl_span text);
 
 /* Waits briefly for a request in flight. */
-void xl_ring_settle(void);
+void xl_ring_wait(void);
 
 /* For a forked child. */
-void xl_ring_forsake(void);
+void xl_ring_detach(void);

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "os/error.h"
-#include "os/guest.h"
+#include "os/host.h"
 #include "os/sys.h"
 #include "os/time.h"
+#include "sink/accounting.h"
 #include "sink/archives.h"
 #include "sink/file.h"
-#include "sink/ledger.h"
 #include "text/zone.h"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, MOST_LINKS = 40 };

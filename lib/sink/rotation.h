@@ -20,7 +20,7 @@ struct xl_rotation {
     bool prune_due;
 };
 
-/* For a file sink that has just opened its path. 0, or a negative errno with a sentence. */
+/* For a file sink that has just opened its path. 0, or a negative errno with a message. */
 int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wanted);
 
 /* Rotates if the first line belongs in a new file, and gives the lines that belong with it. */

@@ -8,7 +8,7 @@ struct xl_sink;
 /* One hand's attempt to empty a buffer. */
 struct xl_attempt {
     struct xl_buffer *buffer;
-    enum xl_hand hand;
+    enum xl_role role;
     enum xl_context context;
 
     /* Set by the kind, when it leaves lines pending. */
@@ -58,13 +58,13 @@ struct xl_sink {
     _Atomic unsigned *asked; /* anyone may add to it, even while the sink is being replaced */
 
     struct xl_buffer buffers[2]; /* by hand */
-    bool rescued_first;          /* the rescue hand left lines that are older than the other's */
+    bool takeover_is_older;      /* the rescue hand left lines that are older than the other's */
     bool mid_line;               /* the last byte sent was not a newline */
 
     /* By cause: lines lost in all, and how many of them a written notice has covered. */
     _Atomic uint64_t lost[XL_CAUSES];
-    _Atomic uint64_t told[XL_CAUSES];
-    _Atomic bool owes_notice; /* a hint that the two may differ */
+    _Atomic uint64_t reported[XL_CAUSES];
+    _Atomic bool has_unreported; /* a hint that the two may differ */
     int last_error;
     int64_t next_complaint;
     bool is_stderr;
@@ -75,7 +75,7 @@ struct xl_sink {
 /* The two buffers, by turn 0 and 1: the one with the older lines first. */
 static inline struct xl_buffer *xl_sink_buffer_in_turn(struct xl_sink *sink, unsigned turn)
 {
-    return &sink->buffers[turn ^ sink->rescued_first];
+    return &sink->buffers[turn ^ sink->takeover_is_older];
 }
 
 /* Takes the requests that are waiting. They order nothing. */
@@ -86,7 +86,7 @@ static inline unsigned xl_sink_take_requests(struct xl_sink *sink)
     return atomic_exchange_explicit(sink->asked, 0, memory_order_relaxed);
 }
 
-/* Each kind's way to fill in a sink. 0, or a negative errno with a sentence. */
+/* Each kind's way to fill in a sink. 0, or a negative errno with a message. */
 int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
                  const struct xl_settings *settings);
 int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,

@@ -12,20 +12,20 @@
  * has sealed and not sent, then its own lines; and where it cannot tell whether a write
  * happened, it repeats it.
  *
- * Unless it says otherwise, a function here is for the user of the hand, is signal-safe, and
+ * Unless it says otherwise, a function here is for the user of the role, is signal-safe, and
  * expects its caller to look after errno and cancellation.
  */
 #pragma once
 
 #include <poll.h>
 
+#include "buffer/line.h"
 #include "os/counters.h"
-#include "record/line.h"
 #include "settings/settings.h"
 
 enum { XL_SINKS = 16, XL_BATCH_SIZE = 256 * 1024 };
 
-enum xl_hand { XL_REGULAR, XL_RESCUE };
+enum xl_role { XL_PRIMARY, XL_TAKEOVER };
 
 /* Where a write runs. */
 enum xl_context {
@@ -56,7 +56,7 @@ struct xl_callback {
 
 /*
  * Opens the sinks that `sink` describes, or a callback sink if there is a function. Holding the
- * drain; not signal-safe. `settings` outlives the sinks. 0, or a negative errno with a sentence.
+ * drain; not signal-safe. `settings` outlives the sinks. 0, or a negative errno with a message.
  */
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
                  struct xl_callback callback);
@@ -74,22 +74,22 @@ bool xl_sinks_sync_at(enum crosslog_level level);
  * Routes a line by level and logger. The line was counted as accepted once; at the seal that
  * is corrected to once for each sink that took it. True when the batch is full.
  */
-bool xl_sinks_put(enum xl_hand hand, const struct xl_line *line);
+bool xl_sinks_put(enum xl_role role, const struct xl_line *line);
 
 /* Puts a line of the library's own in every sink. It is not counted. True when the batch is full.
  */
-bool xl_sinks_put_notice(enum xl_hand hand, enum crosslog_level level, struct xl_span text);
+bool xl_sinks_put_notice(enum xl_role role, enum crosslog_level level, struct xl_span text);
 
 /* Has every sink say that `count` lines, already counted under `cause`, never reached a drain. */
 void xl_sinks_report_loss(enum xl_counter cause, uint64_t count);
 
-void xl_sinks_seal(enum xl_hand hand);
+void xl_sinks_seal(enum xl_role role);
 
 /* Forgets what was put since the last seal. */
-void xl_sinks_discard(enum xl_hand hand);
+void xl_sinks_discard(enum xl_role role);
 
 /* Also writes the loss notices that are due, so it is worth calling after an empty batch. */
-enum xl_progress xl_sinks_write(enum xl_hand hand, enum xl_context context, struct xl_wait *wait);
+enum xl_progress xl_sinks_write(enum xl_role role, enum xl_context context, struct xl_wait *wait);
 
 /* Counts the lines of stalled sinks as lost. From now on no sink holds up the drain. */
 void xl_sinks_abandon(void);
@@ -97,10 +97,10 @@ void xl_sinks_abandon(void);
 /* Waits for sinks again, in a process that lives on after all. Anyone, anywhere. */
 void xl_sinks_resume(void);
 
-/* The first failure since the last call, as a negative errno with a sentence, or 0. Any thread. */
+/* The first failure since the last call, as a negative errno with a message, or 0. Any thread. */
 int xl_sinks_take_error(void);
 
-/* Puts the files on disk. Holding the drain. 0, or a negative errno with a sentence. */
+/* Puts the files on disk. Holding the drain. 0, or a negative errno with a message. */
 int xl_sinks_sync(void);
 
 /* Before the next write, open every file again by its path. Anyone, anywhere. */

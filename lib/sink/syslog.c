@@ -11,11 +11,11 @@
 #include <sys/utsname.h>
 
 #include "os/error.h"
-#include "os/guest.h"
+#include "os/host.h"
 #include "os/sys.h"
 #include "os/time.h"
+#include "sink/accounting.h"
 #include "sink/descriptor.h"
-#include "sink/ledger.h"
 #include "sink/peer.h"
 #include "text/format.h"
 #include "text/timestamp.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "os/error.h"
-#include "sink/ledger.h"
+#include "sink/accounting.h"
 #include "sink/ring.h"
 
 struct xl_table xl_table;
@@ -20,9 +20,9 @@ static void release(struct xl_sink *sink)
 {
     if (sink->kind)
         sink->kind->close(sink);
-    for (size_t hand = 0; hand < XL_LENGTH(sink->buffers); hand++) {
-        xl_buffer_unmap(&sink->buffers[hand]);
-        xl_encoder_close(sink->buffers[hand].encoder);
+    for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
+        xl_buffer_unmap(&sink->buffers[role]);
+        xl_encoder_close(sink->buffers[role].encoder);
     }
 }
 
@@ -33,8 +33,8 @@ static int open_buffers(struct xl_sink *sink, const struct xl_sink_settings *wan
     const bool usual = layout.format == XL_FORMAT_TEXT && !layout.pattern[0] && !layout.source;
     if (usual && sink->pattern)
         memcpy(layout.pattern, sink->pattern, strlen(sink->pattern) + 1);
-    for (size_t hand = 0; hand < XL_LENGTH(sink->buffers); hand++) {
-        struct xl_buffer *const buffer = &sink->buffers[hand];
+    for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
+        struct xl_buffer *const buffer = &sink->buffers[role];
         const int error = xl_encoder_open(&buffer->encoder, &layout, settings, sink->destination);
         if (error)
             return error;
@@ -171,10 +171,10 @@ void xl_sinks_recheck(void)
 
 void xl_sinks_forked(void)
 {
-    xl_ring_forsake();
+    xl_ring_detach();
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        xl_buffer_clear(&sink->buffers[XL_REGULAR]);
-        xl_buffer_clear(&sink->buffers[XL_RESCUE]);
+        xl_buffer_clear(&sink->buffers[XL_PRIMARY]);
+        xl_buffer_clear(&sink->buffers[XL_TAKEOVER]);
         xl_sink_forget_losses(sink);
         sink->mid_line = false;
         if (sink->kind->forked)

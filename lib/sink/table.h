@@ -8,7 +8,7 @@ struct xl_table {
     _Atomic unsigned count;
     enum xl_overflow overflow;
     _Atomic bool abandoned;
-    uint64_t lines_put[2]; /* by hand, since the last seal */
+    uint64_t lines_put[2]; /* by role, since the last seal */
     struct xl_sink sinks[XL_SINKS];
 };
 

@@ -3,25 +3,25 @@
 #include "text/real.h"
 #include "text/utf8.h"
 
-static size_t room_for(const struct xl_writer *writer, size_t size)
+static size_t room_for(const struct xl_output *output, size_t size)
 {
-    return writer->size < writer->room ? XL_MIN(size, writer->room - writer->size) : 0;
+    return output->size < output->room ? XL_MIN(size, output->room - output->size) : 0;
 }
 
-void xl_write(struct xl_writer *writer, struct xl_span text)
+void xl_write(struct xl_output *output, struct xl_span text)
 {
-    const size_t fitting = room_for(writer, text.size);
+    const size_t fitting = room_for(output, text.size);
     if (fitting > 0)
-        memcpy(writer->data + writer->size, text.data, fitting);
-    writer->size += text.size;
+        memcpy(output->data + output->size, text.data, fitting);
+    output->size += text.size;
 }
 
-static void repeat(struct xl_writer *writer, char byte, size_t count)
+static void repeat(struct xl_output *output, char byte, size_t count)
 {
-    const size_t fitting = count > 0 ? room_for(writer, count) : 0;
+    const size_t fitting = count > 0 ? room_for(output, count) : 0;
     if (fitting > 0)
-        memset(writer->data + writer->size, byte, fitting);
-    writer->size += count;
+        memset(output->data + output->size, byte, fitting);
+    output->size += count;
 }
 
 static struct xl_span between(const char *start, const char *end)
@@ -30,26 +30,26 @@ static struct xl_span between(const char *start, const char *end)
 }
 
 /* Writes what comes before a body of `size` bytes, and returns the spaces due after it. */
-XL_INLINE size_t open_field(struct xl_writer *writer, const struct xl_spec *spec,
+XL_INLINE size_t open_field(struct xl_output *output, const struct xl_spec *spec,
                             struct xl_span prefix, size_t size, bool takes_zeros)
 {
     const size_t width = (size_t)spec->width;
     const size_t padding = width - XL_MIN(width, prefix.size + size);
     const bool left = spec->flags & XL_FLAG_LEFT;
     const bool zeros = !left && takes_zeros && (spec->flags & XL_FLAG_ZERO);
-    repeat(writer, ' ', left || zeros ? 0 : padding);
+    repeat(output, ' ', left || zeros ? 0 : padding);
     if (prefix.size > 0)
-        xl_write(writer, prefix);
-    repeat(writer, '0', zeros ? padding : 0);
+        xl_write(output, prefix);
+    repeat(output, '0', zeros ? padding : 0);
     return left ? padding : 0;
 }
 
-static void write_field(struct xl_writer *writer, const struct xl_spec *spec, struct xl_span prefix,
+static void write_field(struct xl_output *output, const struct xl_spec *spec, struct xl_span prefix,
                         struct xl_span body, bool takes_zeros)
 {
-    const size_t spaces = open_field(writer, spec, prefix, body.size, takes_zeros);
-    xl_write(writer, body);
-    repeat(writer, ' ', spaces);
+    const size_t spaces = open_field(output, spec, prefix, body.size, takes_zeros);
+    xl_write(output, body);
+    repeat(output, ' ', spaces);
 }
 
 static struct xl_span sign_of(const struct xl_spec *spec, bool negative)
@@ -61,43 +61,43 @@ static struct xl_span sign_of(const struct xl_spec *spec, bool negative)
     return spec->flags & XL_FLAG_SPACE ? XL_SPAN(" ") : XL_SPAN("");
 }
 
-void xl_convert_string(struct xl_writer *writer, const struct xl_spec *spec, struct xl_span text)
+void xl_convert_string(struct xl_output *output, const struct xl_spec *spec, struct xl_span text)
 {
     const size_t limit = spec->precision < 0 ? SIZE_MAX : (size_t)spec->precision;
     if (!text.data)
         text = limit < strlen("(null)") ? XL_SPAN("") : XL_SPAN("(null)");
     text.size = XL_MIN(text.size, limit);
-    write_field(writer, spec, XL_SPAN(""), text, false);
+    write_field(output, spec, XL_SPAN(""), text, false);
 }
 
 /* Whole characters only, in up to `limit` bytes. */
-static void write_wide(struct xl_writer *writer, const wchar_t *text, size_t limit)
+static void write_wide(struct xl_output *output, const wchar_t *text, size_t limit)
 {
     for (; limit > 0 && *text; text++) {
         char bytes[4];
         const size_t size = xl_utf8_encode(bytes, (uint32_t)*text);
         if (size > limit)
             break;
-        xl_write(writer, (struct xl_span){bytes, size});
+        xl_write(output, (struct xl_span){bytes, size});
         limit -= size;
     }
 }
 
-void xl_convert_wide_string(struct xl_writer *writer, const struct xl_spec *spec,
+void xl_convert_wide_string(struct xl_output *output, const struct xl_spec *spec,
                             const wchar_t *text)
 {
     if (!text) {
-        xl_convert_string(writer, spec, (struct xl_span){0});
+        xl_convert_string(output, spec, (struct xl_span){0});
         return;
     }
-    struct xl_writer counter = {0};
+    struct xl_output counter = {0};
     write_wide(&counter, text, spec->precision < 0 ? SIZE_MAX : (size_t)spec->precision);
-    const size_t spaces = open_field(writer, spec, XL_SPAN(""), counter.size, false);
-    write_wide(writer, text, counter.size);
-    repeat(writer, ' ', spaces);
+    const size_t spaces = open_field(output, spec, XL_SPAN(""), counter.size, false);
+    write_wide(output, text, counter.size);
+    repeat(output, ' ', spaces);
 }
 
-static void write_number(struct xl_writer *writer, const struct xl_spec *spec,
+static void write_number(struct xl_output *output, const struct xl_spec *spec,
                          struct xl_span prefix, uint64_t value)
 {
     const char conversion = spec->conversion;
@@ -116,30 +116,30 @@ static void write_number(struct xl_writer *writer, const struct xl_spec *spec,
     size_t size = XL_MAX(body.size, spec->precision < 0 ? 1 : (size_t)spec->precision);
     if (conversion == 'o' && (spec->flags & XL_FLAG_ALTERNATE) && size == body.size)
         size++;
-    const size_t spaces = open_field(writer, spec, prefix, size, spec->precision < 0);
-    repeat(writer, '0', size - body.size);
-    xl_write(writer, body);
-    repeat(writer, ' ', spaces);
+    const size_t spaces = open_field(output, spec, prefix, size, spec->precision < 0);
+    repeat(output, '0', size - body.size);
+    xl_write(output, body);
+    repeat(output, ' ', spaces);
 }
 
-static void write_character(struct xl_writer *writer, const struct xl_spec *spec, uint64_t value)
+static void write_character(struct xl_output *output, const struct xl_spec *spec, uint64_t value)
 {
     char bytes[4] = {(char)value};
     const size_t size = spec->bits == 64 ? xl_utf8_encode(bytes, (uint32_t)value) : 1;
-    write_field(writer, spec, XL_SPAN(""), (struct xl_span){bytes, size}, false);
+    write_field(output, spec, XL_SPAN(""), (struct xl_span){bytes, size}, false);
 }
 
-static void write_pointer(struct xl_writer *writer, const struct xl_spec *spec, uint64_t value)
+static void write_pointer(struct xl_output *output, const struct xl_spec *spec, uint64_t value)
 {
     const struct xl_span sign = sign_of(spec, false);
     const char prefix[] = {sign.data[0], '0', 'x'};
     if (value == 0)
-        write_field(writer, spec, XL_SPAN(""), XL_SPAN("(nil)"), false);
+        write_field(output, spec, XL_SPAN(""), XL_SPAN("(nil)"), false);
     else
-        write_number(writer, spec, between(prefix + 1 - sign.size, prefix + sizeof prefix), value);
+        write_number(output, spec, between(prefix + 1 - sign.size, prefix + sizeof prefix), value);
 }
 
-void xl_convert_integer(struct xl_writer *writer, const struct xl_spec *spec, uint64_t value)
+void xl_convert_integer(struct xl_output *output, const struct xl_spec *spec, uint64_t value)
 {
     const uint64_t mask = UINT64_MAX >> (64 - spec->bits);
     const uint64_t bits = value & mask;
@@ -148,34 +148,34 @@ void xl_convert_integer(struct xl_writer *writer, const struct xl_spec *spec, ui
     const bool shows_radix = bits != 0 && (spec->flags & XL_FLAG_ALTERNATE);
     switch (spec->conversion) {
     case 'c':
-        write_character(writer, spec, value);
+        write_character(output, spec, value);
         break;
     case 'p':
-        write_pointer(writer, spec, value);
+        write_pointer(output, spec, value);
         break;
     case 'd':
     case 'i':
-        write_number(writer, spec, sign_of(spec, negative), negative ? -bits & mask : bits);
+        write_number(output, spec, sign_of(spec, negative), negative ? -bits & mask : bits);
         break;
     case 'x':
     case 'X':
-        write_number(writer, spec, (struct xl_span){radix, shows_radix ? sizeof radix : 0}, bits);
+        write_number(output, spec, (struct xl_span){radix, shows_radix ? sizeof radix : 0}, bits);
         break;
     default:
-        write_number(writer, spec, XL_SPAN(""), bits);
+        write_number(output, spec, XL_SPAN(""), bits);
     }
 }
 
 /* `count` digits from the index `first` on, with zeros for those that the decimal lacks. */
-static void write_digits(struct xl_writer *writer, const struct xl_decimal *decimal, int64_t first,
+static void write_digits(struct xl_output *output, const struct xl_decimal *decimal, int64_t first,
                          int64_t count)
 {
     const int64_t leading = XL_MIN(XL_MAX(-first, 0), count);
     const int64_t start = XL_MIN(XL_MAX(first, 0), decimal->count);
     const int64_t present = XL_MIN(decimal->count - start, count - leading);
-    repeat(writer, '0', (size_t)leading);
-    xl_write(writer, (struct xl_span){decimal->digits + start, (size_t)present});
-    repeat(writer, '0', (size_t)(count - leading - present));
+    repeat(output, '0', (size_t)leading);
+    xl_write(output, (struct xl_span){decimal->digits + start, (size_t)present});
+    repeat(output, '0', (size_t)(count - leading - present));
 }
 
 struct notation {
@@ -214,7 +214,7 @@ static char *put_exponent(char *out, int exponent, bool upper_case)
     return xl_put_padded(out, magnitude, magnitude < 100 ? 2 : 3);
 }
 
-static XL_NOINLINE void write_exactly(struct xl_writer *writer, const struct xl_spec *spec,
+static XL_NOINLINE void write_exactly(struct xl_output *output, const struct xl_spec *spec,
                                       struct xl_real real, int64_t precision)
 {
     struct xl_decimal decimal;
@@ -231,22 +231,22 @@ static XL_NOINLINE void write_exactly(struct xl_writer *writer, const struct xl_
     const int64_t size = whole + shows_point + notation.decimals + (exponent_end - exponent);
 
     const size_t spaces =
-        open_field(writer, spec, sign_of(spec, real.negative), (size_t)size, true);
-    write_digits(writer, &decimal, point - whole, whole);
-    repeat(writer, '.', shows_point);
-    write_digits(writer, &decimal, point, notation.decimals);
-    xl_write(writer, between(exponent, exponent_end));
-    repeat(writer, ' ', spaces);
+        open_field(output, spec, sign_of(spec, real.negative), (size_t)size, true);
+    write_digits(output, &decimal, point - whole, whole);
+    repeat(output, '.', shows_point);
+    write_digits(output, &decimal, point, notation.decimals);
+    xl_write(output, between(exponent, exponent_end));
+    repeat(output, ' ', spaces);
 }
 
-void xl_convert_double(struct xl_writer *writer, const struct xl_spec *spec, double value)
+void xl_convert_double(struct xl_output *output, const struct xl_spec *spec, double value)
 {
     const struct xl_real real = xl_real_of(value);
     const struct xl_span sign = sign_of(spec, real.negative);
     if (!real.finite) {
         static const char names[2][2][4] = {{"inf", "INF"}, {"nan", "NAN"}};
         const char *const name = names[real.mantissa != 0][spec->conversion < 'a'];
-        write_field(writer, spec, sign, (struct xl_span){name, 3}, false);
+        write_field(output, spec, sign, (struct xl_span){name, 3}, false);
         return;
     }
     const int32_t precision = spec->precision < 0 ? 6 : spec->precision;
@@ -256,7 +256,7 @@ void xl_convert_double(struct xl_writer *writer, const struct xl_spec *spec, dou
         !(spec->flags & XL_FLAG_ALTERNATE))
         end = xl_put_fixed(text, real, (size_t)precision);
     if (end)
-        write_field(writer, spec, sign, between(text, end), true);
+        write_field(output, spec, sign, between(text, end), true);
     else
-        write_exactly(writer, spec, real, precision);
+        write_exactly(output, spec, real, precision);
 }

@@ -59,7 +59,7 @@ static struct xl_span measure(const char *text, int32_t precision)
     return (struct xl_span){text, precision < 0 ? strlen(text) : strnlen(text, (size_t)precision)};
 }
 
-static void convert(struct xl_writer *writer, struct xl_parsed_spec *parsed, va_list *values)
+static void convert(struct xl_output *output, struct xl_parsed_spec *parsed, va_list *values)
 {
     struct xl_spec *const spec = &parsed->spec;
     if (spec->width == XL_SPEC_STAR)
@@ -70,43 +70,43 @@ static void convert(struct xl_writer *writer, struct xl_parsed_spec *parsed, va_
 
     char spare[XL_ERROR_SPARE];
     if (parsed->renderer == XL_BY_LIBC)
-        xl_write(writer, parsed->text);
+        xl_write(output, parsed->text);
     else if (parsed->operand == XL_OPERAND_STRING)
-        xl_convert_string(writer, spec, measure(operand.pointer, spec->precision));
+        xl_convert_string(output, spec, measure(operand.pointer, spec->precision));
     else if (parsed->operand == XL_OPERAND_WIDE_STRING)
-        xl_convert_wide_string(writer, spec, operand.pointer);
+        xl_convert_wide_string(output, spec, operand.pointer);
     else if (parsed->operand == XL_OPERAND_DOUBLE)
-        xl_convert_double(writer, spec, operand.real);
+        xl_convert_double(output, spec, operand.real);
     else if (spec->conversion == 'm')
-        xl_convert_string(writer, spec, xl_describe_error(errno, spare));
+        xl_convert_string(output, spec, xl_describe_error(errno, spare));
     else if (spec->conversion == '%')
-        xl_write(writer, XL_SPAN("%"));
+        xl_write(output, XL_SPAN("%"));
     else if (spec->conversion != 'n')
-        xl_convert_integer(writer, spec, operand.integer);
+        xl_convert_integer(output, spec, operand.integer);
 }
 
 size_t xl_vformat(char *out, size_t size, const char *format, va_list values)
 {
-    struct xl_writer writer = {.room = size};
-    writer.data = out;
+    struct xl_output output = {.room = size};
+    output.data = out;
     struct xl_span rest = xl_span_of(format);
     va_list unread;
     va_copy(unread, values);
-    xl_write(&writer, xl_take_literal(&rest));
+    xl_write(&output, xl_take_literal(&rest));
     while (rest.size > 0) {
         struct xl_parsed_spec parsed;
         xl_take_spec(&rest, &parsed);
         if (xl_spec_is_positional(&parsed)) {
             /* From here on there is no telling which argument comes next. */
-            xl_write(&writer, parsed.text);
-            xl_write(&writer, rest);
+            xl_write(&output, parsed.text);
+            xl_write(&output, rest);
             break;
         }
-        convert(&writer, &parsed, &unread);
-        xl_write(&writer, xl_take_literal(&rest));
+        convert(&output, &parsed, &unread);
+        xl_write(&output, xl_take_literal(&rest));
     }
     va_end(unread);
-    return writer.size;
+    return output.size;
 }
 
 struct xl_span xl_format(char *out, size_t size, const char *format, ...)

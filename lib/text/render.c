@@ -51,21 +51,21 @@ static XL_NOINLINE struct position convert_any(const struct xl_step *step, struc
         xl_spec_set_precision(&spec, take_int(&arguments));
 
     const size_t used = (size_t)(out - message->start);
-    struct xl_writer writer = {out, message->limit - XL_MIN(used, message->limit), 0};
+    struct xl_output output = {out, message->limit - XL_MIN(used, message->limit), 0};
     if (step->kind == XL_ARGUMENT_STRING) {
         const struct xl_span text = take_string(&arguments);
         message->plain &= xl_scan(text, XL_STOP_QUOTES) == text.size;
-        xl_convert_string(&writer, &spec, text);
+        xl_convert_string(&output, &spec, text);
     } else if (step->kind == XL_ARGUMENT_DOUBLE) {
-        xl_convert_double(&writer, &spec, take_double(&arguments));
+        xl_convert_double(&output, &spec, take_double(&arguments));
     } else {
         const int64_t value =
             step->kind == XL_ARGUMENT_INT ? take_int(&arguments) : take_long(&arguments);
         message->plain &= spec.conversion != 'c' || !xl_stops_at((char)value, XL_STOP_QUOTES);
-        xl_convert_integer(&writer, &spec, (uint64_t)value);
+        xl_convert_integer(&output, &spec, (uint64_t)value);
     }
-    const size_t kept = XL_MIN(writer.size, writer.room);
-    message->dropped += writer.size - kept;
+    const size_t kept = XL_MIN(output.size, output.room);
+    message->dropped += output.size - kept;
     return (struct position){arguments, out + kept};
 }
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "encode/encoder.h"
-#include "rescue/spool_directory.h"
-#include "rescue/spool_reader.h"
+#include "spool/directory.h"
+#include "spool/reader.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -1,7 +1,7 @@
 /* Arguments on their way through a page: what the macros capture must print as printf would. */
 #include "core/core.h"
 
-#include "record/layout.h"
+#include "buffer/format_v1.h"
 
 #include <errno.h>
 #include <stdlib.h>

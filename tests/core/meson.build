@@ -4,7 +4,7 @@ suite_sources += files(
   'clock.c',
   'core.c',
   'flushing.c',
-  'guest.c',
+  'host.c',
   'levels.c',
   'messages.c',
   'opening.c',

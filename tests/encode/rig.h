@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "buffer/fields.h"
 #include "encode/encoder.h"
-#include "record/fields.h"
 
 #define RIG_TIME "2026-12-25T04:07:59.782456Z"
 

@@ -1,7 +1,7 @@
 /* Any bytes as names, message and fields: text stays one clean line, and JSON stays JSON. */
 #include "fuzz/line.h"
 
-#include "record/fields.h"
+#include "buffer/fields.h"
 
 static const char *skip_string(const char *at)
 {

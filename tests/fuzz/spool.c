@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "fuzz/line.h"
-#include "rescue/spool_replay.h"
+#include "log/replay.h"
 #include "sink/table.h"
 
 enum { MAX_LINE = 200 };

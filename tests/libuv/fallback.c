@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/uring_probe.h"
 #include "process.h"
-#include "sink/uring_forecast.h"
 
 #ifdef XL_HAVE_LIBUV
 #include <uv.h>

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "os/sys.h"
-#include "sink/uring.h"
+#include "os/uring.h"
 
 void require_ring(void)
 {

@@ -11,8 +11,8 @@
 
 #include "drain/flusher.h"
 #include "os/hooks.h"
+#include "os/uring.h"
 #include "process.h"
-#include "sink/uring.h"
 
 enum { LINES = 3000 };
 

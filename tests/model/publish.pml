@@ -1,6 +1,6 @@
 /*
  * One lane: a writer publishes lines in pages from a pool, while the drain reads them and gives
- * the pages back. It follows record/pen.c, record/store.c, drain/merge.c and drain/pass.c.
+ * the pages back. It follows buffer/writer.c, buffer/store.c, buffer/merge.c and drain/pass.c.
  * Memory is sequentially consistent here: ThreadSanitizer checks the acquires and releases.
  *
  * Holds: every line comes out, once and in order, however often a page is reused.

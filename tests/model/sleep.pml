@@ -1,6 +1,6 @@
 /*
- * The flusher falls asleep while a thread and a signal handler log. It follows api/quick.h,
- * api/submit.c, drain/pace.c, drain/wake.c and drain/flusher.c.
+ * The flusher falls asleep while a thread and a signal handler log. It follows log/fast.h,
+ * log/submit.c, drain/schedule.c, drain/wake.c and drain/flusher.c.
  *
  * A log call has no fence, so the thread's plain stores wait in a store buffer here. The one
  * assumption about time is the code's own: an interval outlasts the stores made before it.

@@ -1,6 +1,6 @@
 /*
  * The holder of the drain is stopped at any instruction, a signal handler drains with the rescue
- * hand, and the holder carries on; twice. It follows drain/pass.c and sink/batch.c. Marks and
+ * role, and the holder carries on; twice. It follows drain/pass.c and sink/batch.c. Marks and
  * buffers count lines. As in the code, the holder is taken to be at rest during a rescue.
  *
  * Holds: a rescue leaves every line in the file, in order; marks only rise; no line is marked

@@ -1,6 +1,6 @@
 suite_sources += files(
   'chain.c', 'checks.c', 'crash.c', 'emergency.c', 'lifetime.c', 'masks.c', 'pipe.c', 'programs.c',
-  'report.c', 'scene.c', 'sweep.c', 'windows.c',
+  'report.c', 'fixture.c', 'sweep.c', 'windows.c',
 )
 
 # These use the libraries as they are installed.
@@ -19,7 +19,7 @@ installed = {
 }
 
 suite_programs += [
-  executable('deaths', 'programs/deaths.c', 'scene.c', dependencies: [crosslog_dep, support_dep]),
+  executable('deaths', 'programs/deaths.c', 'fixture.c', dependencies: [crosslog_dep, support_dep]),
   executable('host', 'programs/host.c',
     link_args: '-no-pie',
     dependencies: [threads, cc.find_library('dl', required: false)],
@@ -28,10 +28,10 @@ suite_programs += [
 
 # Only the suite runs these, and they need glibc.
 if criterion.found()
-  suite_programs += executable('closing', 'programs/closing.c', 'scene.c',
+  suite_programs += executable('closing', 'programs/closing.c', 'fixture.c',
     dependencies: [installed['static'], support_dep],
   )
-  suite_programs += executable('poisoned', 'programs/poisoned.c', 'scene.c',
+  suite_programs += executable('poisoned', 'programs/poisoned.c', 'fixture.c',
     dependencies: [installed['shared'], support_dep],
   )
   foreach kind, library : installed

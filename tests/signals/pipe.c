@@ -94,34 +94,34 @@ Test(signals, pipe_of_a_child_is_its_own_from_the_first_instant)
 
 static int route_and_catch(void *context)
 {
-    struct scene *const scene = context;
-    if (scene->variant)
+    struct fixture *const fixture = context;
+    if (fixture->variant)
         route(SIGTERM);
-    open_catching(scene, "");
-    const int fd = scene->variant ? crosslog_signal_pipe(NULL, 0) : route(SIGTERM);
+    open_catching(fixture, "");
+    const int fd = fixture->variant ? crosslog_signal_pipe(NULL, 0) : route(SIGTERM);
     MUST(crosslog_catch_crashes() == 0);
     raise(SIGTERM);
     MUST(take(fd) == SIGTERM);
-    log_next(scene, 0, 20);
+    log_next(fixture, 0, 20);
     raise(SIGINT);
     return 0;
 }
 
 Test(signals, pipe_and_crash_handler_share_the_signals_in_either_order)
 {
-    for (EACH_MODE(scene)) {
-        scene->variant = scene->mode % 2;
-        expect_death(route_and_catch, scene, SIGINT);
-        expect_complete(scene);
-        expect_logged(scene, "SIGTERM", 0);
+    for (EACH_MODE(fixture)) {
+        fixture->variant = fixture->mode % 2;
+        expect_death(route_and_catch, fixture, SIGINT);
+        expect_complete(fixture);
+        expect_logged(fixture, "SIGTERM", 0);
     }
 }
 
 static int lose_the_pipe(void *context)
 {
-    struct scene *const scene = context;
-    open_catching(scene, "");
-    log_next(scene, 0, 20);
+    struct fixture *const fixture = context;
+    open_catching(fixture, "");
+    log_next(fixture, 0, 20);
     const int old = route(SIGTERM);
     MUST(dup2(STDOUT_FILENO, old) == old);
     const int fresh = route(SIGTERM);
@@ -134,9 +134,9 @@ static int lose_the_pipe(void *context)
 
 Test(signals, a_closed_pipe_can_be_asked_for_again_and_swallows_no_signal)
 {
-    struct scene *const scene = make_scene(BACKGROUND);
-    const struct child child = run_child(lose_the_pipe, scene);
+    struct fixture *const fixture = make_fixture(BACKGROUND);
+    const struct child child = run_child(lose_the_pipe, fixture);
     assert_killed(child, SIGTERM);
     cr_assert_str_eq(child.out, "mine");
-    expect_complete(scene);
+    expect_complete(fixture);
 }

@@ -32,66 +32,67 @@ static void expect_only_safe_calls(const char *settings)
 Test(signals, signal_paths_call_nothing_unsafe)
 {
     expect_only_safe_calls("");
-    for (EACH_MODE(scene)) {
+    for (EACH_MODE(fixture)) {
         static const char *const extras[MODES] = {
             "format=json time=local",
             "rotate=16K keep=2 time=local",
             "format=raw every=hourly",
             "clock=system",
         };
-        expect_only_safe_calls(scene_settings(scene, extras[scene->mode]));
-        expect_only_safe_calls(scene_settings(scene, text_of("spool='%s.spool'", scene->path)));
+        expect_only_safe_calls(fixture_settings(fixture, extras[fixture->mode]));
+        expect_only_safe_calls(
+            fixture_settings(fixture, text_of("spool='%s.spool'", fixture->path)));
     }
 }
 
 Test(signals, an_unsafe_call_on_a_signal_path_would_be_caught)
 {
-    const char *const settings = scene_settings(make_scene(BUFFERED), "");
+    const char *const settings = fixture_settings(make_fixture(BUFFERED), "");
     assert_contains(run_poisoned(settings, "planted-malloc").err, "an unsafe call");
     assert_contains(run_poisoned(settings, "planted-snprintf").err, "an unsafe call");
 }
 
-static struct child run_host(const struct scene *scene, const char *plugin, const char *ending)
+static struct child run_host(const struct fixture *fixture, const char *plugin, const char *ending)
 {
     const char *const program = PROGRAMS "host";
     const struct child host = run_program(
-        ARGV(program, text_of(PROGRAMS "%s.so", plugin), scene_settings(scene, ""), ending));
-    cr_assert(count_logged(scene, "plugin: working on a literal of the plugin's") >= 2, "%s\n%s",
-              describe_child(host), describe_scene(scene));
+        ARGV(program, text_of(PROGRAMS "%s.so", plugin), fixture_settings(fixture, ""), ending));
+    cr_assert(count_logged(fixture, "plugin: working on a literal of the plugin's") >= 2, "%s\n%s",
+              describe_child(host), describe_fixture(fixture));
     return host;
 }
 
 Test(signals, a_plugin_is_unloaded_before_its_lines_are_written)
 {
-    for (EACH_MODE(scene)) {
-        const struct child host = run_host(scene, "plugin-shared", "exit");
+    for (EACH_MODE(fixture)) {
+        const struct child host = run_host(fixture, "plugin-shared", "exit");
         assert_exited(host, 0);
         cr_assert_str_eq(host.out, "unloaded\n");
-        expect_logged(scene, "unloading", 1);
+        expect_logged(fixture, "unloading", 1);
     }
-    for (EACH_MODE(scene)) {
-        assert_killed(run_host(scene, "plugin-shared", "abort"), SIGABRT);
-        expect_logged(scene, "SIGABRT", 1);
+    for (EACH_MODE(fixture)) {
+        assert_killed(run_host(fixture, "plugin-shared", "abort"), SIGABRT);
+        expect_logged(fixture, "SIGABRT", 1);
     }
 }
 
 Test(signals, a_plugin_with_the_static_library_inside_may_be_closed)
 {
-    for (EACH_MODE(scene)) {
-        assert_exited(run_host(scene, "plugin-static", "exit"), 0);
-        expect_logged(scene, "unloading", 1);
+    for (EACH_MODE(fixture)) {
+        assert_exited(run_host(fixture, "plugin-static", "exit"), 0);
+        expect_logged(fixture, "unloading", 1);
     }
-    for (EACH_MODE(scene)) {
-        assert_killed(run_host(scene, "plugin-static", "abort"), SIGABRT);
-        expect_logged(scene, "SIGABRT", 1);
+    for (EACH_MODE(fixture)) {
+        assert_killed(run_host(fixture, "plugin-static", "abort"), SIGABRT);
+        expect_logged(fixture, "SIGABRT", 1);
     }
 }
 
 Test(signals, frames_resolve_in_a_plugin_and_in_a_program_at_a_fixed_address)
 {
-    const struct scene *const scene = make_scene(BACKGROUND);
-    assert_killed(run_host(scene, "plugin-shared", "crash-in-plugin"), SIGSEGV);
-    const char *const log = read_file(scene->path, NULL);
+    const struct fixture *const fixture = make_fixture(BACKGROUND);
+    assert_killed(run_host(fixture, "plugin-shared", "crash-in-plugin"), SIGSEGV);
+    const char *const log = read_file(fixture->path, NULL);
     assert_contains(resolve_frame(log, 0), "plugin_crash at ");
     assert_contains(resolve_frame(log, 1), "main at ");
 }
@@ -117,13 +118,13 @@ Test(signals, constructors_and_destructors_of_every_kind_log)
     };
     const char *const programs[] = {PROGRAMS "lifespan-shared", PROGRAMS "lifespan-static"};
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
-        for (EACH_MODE(scene)) {
-            setenv("CROSSLOG", scene_settings(scene, "format=raw"), 1);
+        for (EACH_MODE(fixture)) {
+            setenv("CROSSLOG", fixture_settings(fixture, "format=raw"), 1);
             const struct child child = run_program(ARGV(programs[i]));
             assert_exited(child, 0);
             assert_contains(child.err, "] before open\n");
-            const struct lines lines = read_lines(scene->path);
-            cr_assert(lines.count == COUNT_OF(messages), "%s", describe_scene(scene));
+            const struct lines lines = read_lines(fixture->path);
+            cr_assert(lines.count == COUNT_OF(messages), "%s", describe_fixture(fixture));
             for (size_t line = 0; line < lines.count; line++)
                 cr_assert_str_eq(lines.at[line], messages[line]);
         }

@@ -24,43 +24,43 @@ __attribute__((noinline)) static void call_and_stay(void (*volatile function)(vo
     function = NULL;
 }
 
-static int log_and_fault(void *scene)
+static int log_and_fault(void *fixture)
 {
-    open_catching(scene, settings);
+    open_catching(fixture, settings);
     crosslog_name_thread("doomed");
-    log_next(scene, 0, 20);
+    log_next(fixture, 0, 20);
     call_and_stay(fault);
     return 0;
 }
 
 Test(signals, report_follows_the_lines_and_names_signal_thread_address_and_frames)
 {
-    struct scene *const scene = make_scene(BACKGROUND);
-    const struct child child = run_child(log_and_fault, scene);
+    struct fixture *const fixture = make_fixture(BACKGROUND);
+    const struct child child = run_child(log_and_fault, fixture);
     assert_killed(child, SIGSEGV);
-    const struct lines lines = read_lines(scene->path);
+    const struct lines lines = read_lines(fixture->path);
     cr_assert(lines.count > FIRST_OF_REPORT + 2);
     assert_contains(lines.at[FIRST_OF_REPORT],
                     text_of("Z FATAL [doomed] signal 11 (SIGSEGV) in thread %d: "
                             "address not mapped at 0x1230",
                             child.pid));
-    const char *const log = read_file(scene->path, NULL);
+    const char *const log = read_file(fixture->path, NULL);
     assert_contains(resolve_frame(log, 0), "fault at ");
     assert_contains(resolve_frame(log, 1), "call_and_stay");
 }
 
-static int call_null(void *scene)
+static int call_null(void *fixture)
 {
-    open_catching(scene, "");
+    open_catching(fixture, "");
     call_and_stay(NULL);
     return 0;
 }
 
 Test(signals, report_finds_the_caller_of_a_null_pointer)
 {
-    struct scene *const scene = make_scene(BACKGROUND);
-    expect_death(call_null, scene, SIGSEGV);
-    const char *const log = read_file(scene->path, NULL);
+    struct fixture *const fixture = make_fixture(BACKGROUND);
+    expect_death(call_null, fixture, SIGSEGV);
+    const char *const log = read_file(fixture->path, NULL);
     assert_contains(log, "] #0 0x0\n");
     assert_contains(resolve_frame(log, 1), "call_and_stay");
     assert_contains(resolve_frame(log, 2), "call_null");
@@ -68,24 +68,24 @@ Test(signals, report_finds_the_caller_of_a_null_pointer)
 
 Test(signals, report_appears_at_every_level_but_off)
 {
-    for (EACH_MODE(scene)) {
+    for (EACH_MODE(fixture)) {
         settings = "level=fatal";
-        expect_death(log_and_fault, scene, SIGSEGV);
-        expect_logged(scene, "SIGSEGV", 1);
+        expect_death(log_and_fault, fixture, SIGSEGV);
+        expect_logged(fixture, "SIGSEGV", 1);
         settings = "level=off";
-        write_file(scene->path, "");
-        expect_death(log_and_fault, scene, SIGSEGV);
-        cr_assert_str_empty(read_file(scene->path, NULL));
+        write_file(fixture->path, "");
+        expect_death(log_and_fault, fixture, SIGSEGV);
+        cr_assert_str_empty(read_file(fixture->path, NULL));
     }
 }
 
 Test(signals, report_is_json_in_a_json_log)
 {
     settings = "format=json";
-    for (EACH_MODE(scene)) {
-        expect_death(log_and_fault, scene, SIGSEGV);
-        expect_complete(scene);
-        const struct lines lines = read_lines(scene->path);
+    for (EACH_MODE(fixture)) {
+        expect_death(log_and_fault, fixture, SIGSEGV);
+        expect_complete(fixture);
+        const struct lines lines = read_lines(fixture->path);
         cr_assert(lines.count > FIRST_OF_REPORT + 2);
         for (size_t i = FIRST_OF_REPORT; i < lines.count; i++) {
             json_t *const line = json_loads(lines.at[i], JSON_REJECT_DUPLICATES, NULL);
@@ -103,11 +103,11 @@ Test(signals, report_is_json_in_a_json_log)
 
 static int fault_with_the_log_closed(void *context)
 {
-    const struct scene *const scene = context;
+    const struct fixture *const fixture = context;
     forget_fault_handlers();
     MUST(crosslog_catch_crashes() == 0);
-    if (scene->variant) {
-        open_scene(scene, "");
+    if (fixture->variant) {
+        open_fixture(fixture, "");
         MUST(crosslog_close() == 0);
     }
     fault();
@@ -116,19 +116,19 @@ static int fault_with_the_log_closed(void *context)
 
 Test(signals, report_goes_to_stderr_before_open_and_after_close)
 {
-    struct scene *const scene = make_scene(BACKGROUND);
-    for (scene->variant = 0; scene->variant < 2; scene->variant++) {
-        const struct child child = run_child(fault_with_the_log_closed, scene);
+    struct fixture *const fixture = make_fixture(BACKGROUND);
+    for (fixture->variant = 0; fixture->variant < 2; fixture->variant++) {
+        const struct child child = run_child(fault_with_the_log_closed, fixture);
         assert_killed(child, SIGSEGV);
         assert_contains(child.err, "signal 11 (SIGSEGV)");
         assert_contains(child.err, "] #1 ");
     }
 }
 
-static int fault_without_descriptors(void *scene)
+static int fault_without_descriptors(void *fixture)
 {
-    open_catching(scene, "");
-    log_next(scene, 0, 20);
+    open_catching(fixture, "");
+    log_next(fixture, 0, 20);
     MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
     while (open("/dev/null", O_RDONLY) >= 0)
         continue;
@@ -138,10 +138,10 @@ static int fault_without_descriptors(void *scene)
 
 Test(signals, report_needs_no_spare_descriptor)
 {
-    for (EACH_MODE(scene)) {
-        expect_death(fault_without_descriptors, scene, SIGSEGV);
-        expect_complete(scene);
-        expect_logged(scene, "] #0 /", 1);
+    for (EACH_MODE(fixture)) {
+        expect_death(fault_without_descriptors, fixture, SIGSEGV);
+        expect_complete(fixture);
+        expect_logged(fixture, "] #0 /", 1);
     }
 }
 
@@ -170,23 +170,23 @@ static void interrupt(void)
 
 static int die_with_a_mishap(void *context)
 {
-    struct scene *const scene = context;
-    open_catching(scene, "");
-    log_next(scene, 0, 20);
-    xl_hooks.step = scene->variant == SIGILL ? mishap_in_unwinder : mishap_in_first_drain;
-    raise(scene->variant);
+    struct fixture *const fixture = context;
+    open_catching(fixture, "");
+    log_next(fixture, 0, 20);
+    xl_hooks.step = fixture->variant == SIGILL ? mishap_in_unwinder : mishap_in_first_drain;
+    raise(fixture->variant);
     return 0;
 }
 
 static void expect_report_despite(void (*trouble)(void), int signal)
 {
-    struct scene *const scene = make_scene(BUFFERED);
-    scene->variant = signal;
+    struct fixture *const fixture = make_fixture(BUFFERED);
+    fixture->variant = signal;
     mishap = trouble;
-    expect_death(die_with_a_mishap, scene, signal);
-    expect_kept(scene);
-    expect_logged(scene, " signal ", 1);
-    expect_logged(scene, "] #0 /", signal != SIGTERM);
+    expect_death(die_with_a_mishap, fixture, signal);
+    expect_kept(fixture);
+    expect_logged(fixture, " signal ", 1);
+    expect_logged(fixture, "] #0 /", signal != SIGTERM);
 }
 
 Test(signals, report_outlives_a_fault_in_the_handler)
@@ -210,9 +210,9 @@ static void map_the_page(const char *step)
     MUST(mprotect(locked_page, 1, PROT_READ) == 0);
 }
 
-static int fault_only_once(void *scene)
+static int fault_only_once(void *fixture)
 {
-    open_catching(scene, "");
+    open_catching(fixture, "");
     locked_page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     xl_hooks.step = map_the_page;
     (void)*(volatile char *)locked_page;
@@ -221,15 +221,15 @@ static int fault_only_once(void *scene)
 
 static int end_with_a_stuck_sink(void *context)
 {
-    struct scene *const scene = context;
-    open_catching(scene, "");
+    struct fixture *const fixture = context;
+    open_catching(fixture, "");
     MUST(crosslog_add_sink(text_of("file='%s' level=warn", settings)) == 0);
-    log_next(scene, 0, 20);
+    log_next(fixture, 0, 20);
     /* In the other modes the call itself would wait for the pipe, as overflow=block promises. */
     crosslog_emergency(CROSSLOG_LEVEL_WARN, "for the pipe");
-    if (scene->variant == 1)
+    if (fixture->variant == 1)
         fault();
-    if (scene->variant == 2) {
+    if (fixture->variant == 2) {
         crosslog_emergency_flush();
         _exit(0);
     }
@@ -240,37 +240,37 @@ static int end_with_a_stuck_sink(void *context)
 Test(signals, the_process_ends_despite_a_full_pipe_a_hung_unwinder_or_a_cured_fault)
 {
     enum { ENDINGS = 3 };
-    struct scene *scenes[ENDINGS * MODES];
+    struct fixture *fixtures[ENDINGS * MODES];
     struct child children[ENDINGS * MODES];
     settings = make_full_pipe()->path;
     for (int i = 0; i < ENDINGS * MODES; i++) {
-        scenes[i] = make_scene((enum mode)(i % MODES));
-        scenes[i]->variant = i / MODES;
-        children[i] = start_child(end_with_a_stuck_sink, scenes[i]);
+        fixtures[i] = make_fixture((enum mode)(i % MODES));
+        fixtures[i]->variant = i / MODES;
+        children[i] = start_child(end_with_a_stuck_sink, fixtures[i]);
     }
 
-    const struct child cured = start_child(fault_only_once, make_scene(BUFFERED));
+    const struct child cured = start_child(fault_only_once, make_fixture(BUFFERED));
     expect_report_despite(park, SIGILL);
     assert_killed(finish_child(cured), SIGSEGV);
 
     for (int i = 0; i < ENDINGS * MODES; i++) {
         const struct child child = finish_child(children[i]);
-        const bool crashed = scenes[i]->variant == 1;
+        const bool crashed = fixtures[i]->variant == 1;
         cr_assert(crashed ? child.signal == SIGSEGV : child.code == 0, "%s\n%s",
-                  describe_child(child), describe_scene(scenes[i]));
+                  describe_child(child), describe_fixture(fixtures[i]));
         /* The file beside the pipe does not suffer. */
-        expect_kept(scenes[i]);
-        expect_logged(scenes[i], "SIGSEGV", crashed);
+        expect_kept(fixtures[i]);
+        expect_logged(fixtures[i], "SIGSEGV", crashed);
     }
 }
 
 enum { NO_TRACING = 77 };
 
-static int fault_under_trace(void *scene)
+static int fault_under_trace(void *fixture)
 {
     if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0)
         return NO_TRACING;
-    return log_and_fault(scene);
+    return log_and_fault(fixture);
 }
 
 struct delivery {
@@ -289,7 +289,7 @@ struct delivery {
 /* A core dump holds the siginfo and the registers of the last delivery, which a tracer sees. */
 Test(signals, the_signal_that_kills_has_the_original_siginfo_and_registers)
 {
-    const struct child child = start_child(fault_under_trace, make_scene(BUFFERED));
+    const struct child child = start_child(fault_under_trace, make_fixture(BUFFERED));
     struct delivery deliveries[2] = {0};
     size_t count = 0;
     int status;

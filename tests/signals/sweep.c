@@ -29,7 +29,7 @@ struct census {
 static struct census *census;
 
 static struct plan {
-    struct scene *scene;
+    struct fixture *fixture;
     enum strike strike;
     const char *step;
     int visit;
@@ -53,7 +53,7 @@ static void count_step(const char *name)
 static void on_signal(int signal)
 {
     (void)signal;
-    log_next_emergency(plan.scene, HANDLER);
+    log_next_emergency(plan.fixture, HANDLER);
     if (plan.strike == SIGNAL_FLUSH)
         crosslog_emergency_flush();
 }
@@ -72,7 +72,7 @@ static void strike_at_step(const char *name)
     if (strcmp(name, plan.step) != 0 || visits++ != plan.visit)
         return;
     if (plan.strike >= CRASH)
-        draw_the_line(plan.scene);
+        snapshot_returned(plan.fixture);
     struck = true;
     if (plan.strike == CRASH)
         fault();
@@ -82,38 +82,38 @@ static void strike_at_step(const char *name)
     raise(SIGSYS);
 }
 
-/* Two threads number their lines as one writer, so the ledger checks the order between them. */
-static void run_a_leg(int number, void *scene)
+/* Two threads number their lines as one writer, so the tally checks the order between them. */
+static void run_a_leg(int number, void *fixture)
 {
     (void)number;
     nanosleep(&(struct timespec){.tv_nsec = 2000}, NULL);
-    log_next(scene, RELAY, 3);
-    log_next_emergency(scene, EMERGENCIES);
-    log_next_sized(scene, RELAY, 9000);
+    log_next(fixture, RELAY, 3);
+    log_next_emergency(fixture, EMERGENCIES);
+    log_next_sized(fixture, RELAY, 9000);
     for (int i = 0; i < 6; i++)
-        log_next_sized(scene, RELAY, 1000);
+        log_next_sized(fixture, RELAY, 1000);
 }
 
-static void work(struct scene *scene)
+static void work(struct fixture *fixture)
 {
     for (int lap = 0; lap < 2; lap++) {
-        run_a_leg(0, scene);
-        run_team(1, run_a_leg, scene);
-        if (scene->mode == LOOP)
+        run_a_leg(0, fixture);
+        run_team(1, run_a_leg, fixture);
+        if (fixture->mode == LOOP)
             MUST(crosslog_loop_drain() == 0);
         MUST(crosslog_flush(-1) == 0);
     }
 }
 
-static int work_under_plan(void *scene)
+static int work_under_plan(void *fixture)
 {
     /* Small enough for the workload to empty the pool and to rotate the file. */
-    open_catching(scene, "memory=16K max_line=10000 rotate=40K");
+    open_catching(fixture, "memory=16K max_line=10000 rotate=40K");
     handle(SIGSYS, on_signal, 0);
     if (plan.strike == CRASH_ELSEWHERE)
         start_team(1, fault_when_struck, NULL);
     xl_hooks.step = plan.strike == NOTHING ? count_step : strike_at_step;
-    work(scene);
+    work(fixture);
     xl_hooks.step = (void (*)(const char *))NULL;
 
     /* From here on no strike can begin, but one on the flusher may still be under way. */
@@ -121,12 +121,12 @@ static int work_under_plan(void *scene)
         _exit(NOT_REACHED);
     if (plan.strike >= CRASH)
         park();
-    MUST(plan.strike == NOTHING || EVENTUALLY(plan.scene->returned[HANDLER] == 1));
+    MUST(plan.strike == NOTHING || EVENTUALLY(plan.fixture->returned[HANDLER] == 1));
     MUST(crosslog_close() == 0);
 
     const struct crosslog_stats stats = log_stats();
-    const long logged = 1 + plan.scene->returned[RELAY] + plan.scene->returned[EMERGENCIES] +
-                        plan.scene->returned[HANDLER];
+    const long logged = 1 + plan.fixture->returned[RELAY] + plan.fixture->returned[EMERGENCIES] +
+                        plan.fixture->returned[HANDLER];
     /* A flush from inside a drain may write lines twice, and those count twice. */
     const bool all_written = plan.strike == SIGNAL_FLUSH ? stats.written >= stats.accepted
                                                          : stats.written == stats.accepted;
@@ -143,8 +143,8 @@ struct trial {
 
 static struct trial start_trial(enum mode mode, enum strike strike, const char *step, int visit)
 {
-    plan = (struct plan){make_scene(mode), strike, step, visit};
-    return (struct trial){plan, start_child(work_under_plan, plan.scene)};
+    plan = (struct plan){make_fixture(mode), strike, step, visit};
+    return (struct trial){plan, start_child(work_under_plan, plan.fixture)};
 }
 
 /* False if the step did not come up that often this time, as may be with the flusher's. */
@@ -153,14 +153,15 @@ static bool check_trial(struct trial trial)
     const struct child child = finish_child(trial.child);
     if (child.code == NOT_REACHED)
         return false;
-    const struct scene *const scene = trial.plan.scene;
-    const struct tally tally = tally_scene(scene);
+    const struct fixture *const fixture = trial.plan.fixture;
+    const struct tally tally = tally_fixture(fixture);
     const bool crashed = trial.plan.strike >= CRASH;
     const bool ended_well =
-        crashed ? child.signal == SIGSEGV && count_logged(scene, "SIGSEGV") > 0 : child.code == 0;
+        crashed ? child.signal == SIGSEGV && count_logged(fixture, "SIGSEGV") > 0 : child.code == 0;
     const bool log_is_good = trial.plan.strike <= SIGNAL ? is_complete(tally) : is_kept(tally);
     cr_assert(ended_well && log_is_good, "at visit %d of %s: %s\n%s\n%s", trial.plan.visit,
-              trial.plan.step, describe_tally(tally), describe_child(child), describe_scene(scene));
+              trial.plan.step, describe_tally(tally), describe_child(child),
+              describe_fixture(fixture));
     return true;
 }
 

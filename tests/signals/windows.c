@@ -32,9 +32,9 @@ static void log_fatally(int number)
     CROSSLOG_FATAL("signal %d", number);
 }
 
-static int wait_under_a_wake_up(void *scene)
+static int wait_under_a_wake_up(void *fixture)
 {
-    open_catching(scene, "flush=1h");
+    open_catching(fixture, "flush=1h");
     interrupt_at("wake: flag set", log_fatally);
     while (!landed)
         MUST(crosslog_flush(-1) == 0);
@@ -43,9 +43,9 @@ static int wait_under_a_wake_up(void *scene)
 
 Test(signals, a_handler_that_interrupts_a_wake_up_can_wake_the_flusher)
 {
-    struct scene *const scene = make_scene(BACKGROUND);
-    expect_exit(wait_under_a_wake_up, scene, 0);
-    expect_logged(scene, "FATAL", 1);
+    struct fixture *const fixture = make_fixture(BACKGROUND);
+    expect_exit(wait_under_a_wake_up, fixture, 0);
+    expect_logged(fixture, "FATAL", 1);
 }
 
 static atomic_bool called_back;
@@ -72,13 +72,13 @@ static void flush_at_once(int number)
     crosslog_emergency_flush();
 }
 
-static int flush_around_a_handler(void *scene)
+static int flush_around_a_handler(void *fixture)
 {
     MUST(crosslog_add_callback("", note_the_line, NULL) == 0);
     xl_hooks.fault = hold_the_flusher_back;
-    open_scene(scene, "");
+    open_fixture(fixture, "");
     MUST(EVENTUALLY(flusher_is_held));
-    log_next(scene, 0, 1);
+    log_next(fixture, 0, 1);
     interrupt_at("wake: flag set", flush_at_once);
     MUST(crosslog_flush(-1) == 0 && called_back);
     return 0;
@@ -86,7 +86,7 @@ static int flush_around_a_handler(void *scene)
 
 Test(signals, a_flush_waits_for_the_callbacks_that_a_handler_skipped)
 {
-    expect_exit(flush_around_a_handler, make_scene(BACKGROUND), 0);
+    expect_exit(flush_around_a_handler, make_fixture(BACKGROUND), 0);
 }
 
 static void overflow_the_slots_and_crash(int number)
@@ -96,18 +96,18 @@ static void overflow_the_slots_and_crash(int number)
     fault();
 }
 
-static int crash_in_a_drain_with_losses(void *scene)
+static int crash_in_a_drain_with_losses(void *fixture)
 {
-    open_catching(scene, "");
+    open_catching(fixture, "");
     interrupt_at("drain: gathered", overflow_the_slots_and_crash);
     return crosslog_flush(-1);
 }
 
 Test(signals, a_crash_in_the_drain_still_reports_losses)
 {
-    struct scene *const scene = make_scene(BUFFERED);
-    expect_death(crash_in_a_drain_with_losses, scene, SIGSEGV);
-    expect_logged(scene, "lost 7 lines", 1);
+    struct fixture *const fixture = make_fixture(BUFFERED);
+    expect_death(crash_in_a_drain_with_losses, fixture, SIGSEGV);
+    expect_logged(fixture, "lost 7 lines", 1);
 }
 
 static struct test_pipe *stalled;
@@ -171,10 +171,10 @@ static void stay_until_reopened(int number)
 }
 
 /* The first drainer has the turn and waits for the drain. The second waits for the turn. */
-static int reopen_under_two_drainers(void *scene)
+static int reopen_under_two_drainers(void *fixture)
 {
     struct drainer first = {0}, second = {0};
-    open_scene(scene, "");
+    open_fixture(fixture, "");
     MUST(xl_drain_enter(XL_NEVER));
     start_until_asleep(&first);
     start_until_asleep(&second);
@@ -183,7 +183,7 @@ static int reopen_under_two_drainers(void *scene)
     xl_drain_leave(XL_IN_CALLER);
 
     MUST(crosslog_close() == 0);
-    open_scene(scene, "");
+    open_fixture(fixture, "");
     reopened = true;
     MUST(pthread_join(first.thread, NULL) == 0 && pthread_join(second.thread, NULL) == 0);
     return 0;
@@ -191,31 +191,31 @@ static int reopen_under_two_drainers(void *scene)
 
 Test(signals, reopening_strands_no_caller_of_loop_drain)
 {
-    expect_exit(reopen_under_two_drainers, make_scene(LOOP), 0);
+    expect_exit(reopen_under_two_drainers, make_fixture(LOOP), 0);
 }
 
-static int close_the_pipe_of_the_loop(void *scene)
+static int close_the_pipe_of_the_loop(void *fixture)
 {
-    open_scene(scene, "");
+    open_fixture(fixture, "");
     if (fork() > 0) {
         int status;
         MUST(wait(&status) > 0 && status == 0);
         return 0;
     }
     closefrom(3);
-    log_next(scene, 0, 1);
+    log_next(fixture, 0, 1);
     struct pollfd wake_up = {.fd = crosslog_loop_fd(), .events = POLLIN};
     MUST(fcntl(wake_up.fd, F_GETFD) >= 0);
-    log_next_emergency(scene, 0);
+    log_next_emergency(fixture, 0);
     MUST(poll(&wake_up, 1, PATIENCE_MS) == 1 && wake_up.revents == POLLIN);
     return crosslog_loop_drain();
 }
 
 Test(signals, a_daemon_that_closed_every_descriptor_gets_a_new_one_for_its_loop)
 {
-    struct scene *const scene = make_scene(LOOP);
-    expect_exit(close_the_pipe_of_the_loop, scene, 0);
-    expect_complete(scene);
+    struct fixture *const fixture = make_fixture(LOOP);
+    expect_exit(close_the_pipe_of_the_loop, fixture, 0);
+    expect_complete(fixture);
 }
 
 static void ask_for_context(void *context, enum crosslog_level level, const char *line,
@@ -226,11 +226,11 @@ static void ask_for_context(void *context, enum crosslog_level level, const char
     note_the_line(context, level, line, length);
 }
 
-static int use_context_in_a_callback(void *scene)
+static int use_context_in_a_callback(void *fixture)
 {
-    open_scene(scene, "");
+    open_fixture(fixture, "");
     MUST(crosslog_add_callback("", ask_for_context, NULL) == 0);
-    log_next(scene, 0, 1);
+    log_next(fixture, 0, 1);
     MUST(crosslog_flush(-1) == 0 && called_back);
     return 0;
 }
@@ -238,7 +238,7 @@ static int use_context_in_a_callback(void *scene)
 /* With one, it would count as a thread of the program's, and keep the process alive. */
 Test(signals, the_flusher_gets_no_context_from_a_callback)
 {
-    expect_exit(use_context_in_a_callback, make_scene(BACKGROUND), 0);
+    expect_exit(use_context_in_a_callback, make_fixture(BACKGROUND), 0);
 }
 
 Test(signals, a_handler_may_flush_at_any_point_of_a_close)

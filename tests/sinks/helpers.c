@@ -33,13 +33,13 @@ struct lines log_files(void)
 
 struct tally tally_log_files(int writers, long lines_each)
 {
-    struct ledger *const ledger = open_ledger(writers);
+    struct tally_builder *const builder = start_tally(writers);
     for (int writer = 0; writer < writers; writer++)
-        ledger_expect(ledger, writer, lines_each);
+        tally_expect(builder, writer, lines_each);
     const struct lines files = log_files();
     for (size_t i = 0; i < files.count; i++)
-        ledger_add_file(ledger, files.at[i]);
-    return close_ledger(ledger);
+        tally_add_file(builder, files.at[i]);
+    return finish_tally(builder);
 }
 
 size_t size_of(const char *path)

@@ -56,12 +56,12 @@ Test(logrotate, the_documented_snippet_needs_no_signal)
     }
     assert_ok(crosslog_close());
     assert_exited(run_program(ARGV("gunzip", temp_path("test.log.2.gz"))), 0);
-    struct ledger *const ledger = open_ledger(1);
-    ledger_expect(ledger, 0, logged);
-    ledger_add_file(ledger, temp_path("test.log.2"));
-    ledger_add_file(ledger, temp_path("test.log.1"));
-    ledger_add_file(ledger, log_path());
-    assert_complete(close_ledger(ledger));
+    struct tally_builder *const builder = start_tally(1);
+    tally_expect(builder, 0, logged);
+    tally_add_file(builder, temp_path("test.log.2"));
+    tally_add_file(builder, temp_path("test.log.1"));
+    tally_add_file(builder, log_path());
+    assert_complete(finish_tally(builder));
 }
 
 Test(logrotate, sighup_switches_at_once)

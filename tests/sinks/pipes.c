@@ -134,16 +134,16 @@ Test(pipes, each_write_holds_whole_lines_and_at_most_pipe_buf)
     dup2(ends[1], STDERR_FILENO);
     open_log("file=stderr");
     log_range(0, 0, 2000, 33);
-    struct ledger *const ledger = open_ledger(1);
+    struct tally_builder *const builder = start_tally(1);
     for (size_t seen = 0; seen < 2000;) {
         char packet[2 * PIPE_BUF] = {0};
         const ssize_t size = read(ends[0], packet, sizeof packet);
         cr_assert(size > 0 && size <= PIPE_BUF && packet[size - 1] == '\n');
         const struct lines lines = split_lines(packet);
         for (size_t i = 0; i < lines.count; i++, seen++)
-            ledger_add_line(ledger, lines.at[i]);
+            tally_add_line(builder, lines.at[i]);
     }
-    assert_complete(close_ledger(ledger));
+    assert_complete(finish_tally(builder));
 }
 
 /* Stalls a blocking stderr, which would hang the flush if any write waited for the reader. */

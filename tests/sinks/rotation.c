@@ -260,13 +260,13 @@ static void share_and_kill(const char *step)
     assert_ok(crosslog_close());
     cr_assert_gt(log_files().count, files + 5);
 
-    struct ledger *const ledger = open_ledger(SHARERS);
+    struct tally_builder *const builder = start_tally(SHARERS);
     for (int writer = 0; writer < SHARERS - 1; writer++)
-        ledger_expect(ledger, writer, writer ? SHARED_LINES : 2L * SHARED_LINES);
+        tally_expect(builder, writer, writer ? SHARED_LINES : 2L * SHARED_LINES);
     const struct lines paths = log_files();
     for (size_t i = 0; i < paths.count; i++)
-        ledger_add_file(ledger, paths.at[i]);
-    assert_complete(close_ledger(ledger));
+        tally_add_file(builder, paths.at[i]);
+    assert_complete(finish_tally(builder));
 }
 
 Test(rotation, eight_processes_share_a_file_and_one_dies_holding_the_lock)

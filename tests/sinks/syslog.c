@@ -131,10 +131,10 @@ Test(syslog, a_slow_local_collector_gets_every_line)
     const int collector = listen_locally(SOCK_DGRAM);
     open_log("syslog=unix:%s", temp_path("socket"));
     log_range(0, 0, 2000, 40);
-    struct ledger *const ledger = open_ledger(1);
+    struct tally_builder *const builder = start_tally(1);
     for (int i = 0; i < 2000; i++)
-        ledger_add_line(ledger, receive(collector));
-    assert_complete(close_ledger(ledger));
+        tally_add_line(builder, receive(collector));
+    assert_complete(finish_tally(builder));
 }
 
 Test(syslog, udp_sends_a_batch_of_datagrams_in_one_call)

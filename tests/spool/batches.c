@@ -8,7 +8,7 @@
 #include "spool/victims.h"
 #include "support/support.h"
 
-TestSuite(spool_batches, .init = reset_scene);
+TestSuite(spool_batches, .init = reset_fixture);
 
 enum { LINES = 40 };
 
@@ -21,7 +21,7 @@ static size_t cut_short(size_t size)
 static int die_in_a_write(void *unused)
 {
     (void)unused;
-    open_hoarding("");
+    open_undrained("");
     log_series(0, 0, LINES / 2);
     MUST(crosslog_flush(-1) == 0);
     log_series(0, LINES / 2, LINES);
@@ -102,7 +102,7 @@ static int die_in_a_rotation(void *unused)
 {
     (void)unused;
     static struct crosslog_logger even = CROSSLOG_LOGGER("even");
-    open_hoarding("rotate=1K");
+    open_undrained("rotate=1K");
     for (long n = 0; n < LINES / 2; n++) {
         CROSSLOG_INFO(NUMBERED(0, n, 30));
         CROSSLOG_LOG(&even, INFO, NUMBERED(1, n, 30));
@@ -115,17 +115,17 @@ Test(spool_batches, a_sink_that_takes_other_lines_does_not_go_by_the_old_count)
 {
     run_victim(die_in_a_rotation, NULL);
     recover_here("loggers=even");
-    struct ledger *const ledger = open_ledger(2);
-    ledger_expect(ledger, 1, LINES / 2);
-    ledger_add_logs(ledger, "main");
-    const struct tally tally = close_ledger(ledger);
+    struct tally_builder *const builder = start_tally(2);
+    tally_expect(builder, 1, LINES / 2);
+    tally_add_logs(builder, "main");
+    const struct tally tally = finish_tally(builder);
     cr_assert_eq(tally.missing, 0, "%s", describe_tally(tally));
     cr_assert_eq(count_in_logs("main", MAY_REPEAT), 1);
 }
 
 static int die_among_twins(void *settings)
 {
-    open_hoarding(settings);
+    open_undrained(settings);
     for (int i = 0; i < 10000; i++) {
         CROSSLOG_INFO("same");
         if (i == 99)
@@ -161,7 +161,7 @@ static bool is_empty(const struct test_pipe *pipe)
 static int die_writing_to_a_pipe(void *context)
 {
     const struct test_pipe *const pipe = context;
-    open_hoarding(text_of("file='%s'", pipe->path));
+    open_undrained(text_of("file='%s'", pipe->path));
     log_series(0, 0, 1000);
     MUST(crosslog_flush(-1) == 0);
     /* So that the next write is sure to find room. */

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "rescue/spool_format.h"
+#include "spool/format_v1.h"
 #include "spool/victims.h"
 #include "support/support.h"
 
-TestSuite(spool_damage, .init = reset_scene);
+TestSuite(spool_damage, .init = reset_fixture);
 
 enum { LINES = 400 };
 
@@ -101,7 +101,7 @@ Test(spool_damage, a_file_that_was_cut_short_gives_what_it_still_has)
 static int die_among_the_parts(void *unused)
 {
     (void)unused;
-    open_hoarding("");
+    open_undrained("");
     log_series(0, 0, 3);
     kill_at("publish: page filled");
     CROSSLOG_INFO(NUMBERED(0, 3, 20000));
@@ -123,7 +123,7 @@ Test(spool_damage, random_damage_never_stops_open_or_forges_a_line)
     const char *const path = text_of("%s/test.1.1.spool", spool_dir());
     uint64_t seed = 7;
     for (int round = 0; round < 60; round++) {
-        reset_scene();
+        reset_fixture();
         write_file(path, "");
         overwrite(path, 0, fixture, size);
         for (int i = 0; i < 8; i++) {

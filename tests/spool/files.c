@@ -15,7 +15,7 @@
 #include "spool/victims.h"
 #include "support/support.h"
 
-TestSuite(spool_files, .init = reset_scene);
+TestSuite(spool_files, .init = reset_fixture);
 
 static bool is_locked(const char *path)
 {
@@ -44,7 +44,7 @@ Test(spool_files, it_is_private_preallocated_locked_and_gone_after_close)
 
 static int log_and_end(void *crash)
 {
-    open_hoarding("");
+    open_undrained("");
     log_series(0, 0, 100);
     if (*(bool *)crash && crosslog_catch_crashes() == 0)
         abort();
@@ -54,7 +54,7 @@ static int log_and_end(void *crash)
 Test(spool_files, it_is_gone_after_exit_and_after_a_caught_crash)
 {
     for (int crash = 0; crash < 2; crash++) {
-        reset_scene();
+        reset_fixture();
         const struct child child = run_child(log_and_end, &(bool){crash});
         cr_assert(crash ? child.signal == SIGABRT : child.code == 0, "%s", describe_child(child));
         cr_assert_eq(files_in(spool_dir()).count, 0);
@@ -124,7 +124,7 @@ static int use_a_small_disk(void *unused)
     MUST(strstr(crosslog_error(), "No space left"));
     MUST(files_in(spool_dir()).count == 0);
 
-    open_hoarding("");
+    open_undrained("");
     const int filler = open(text_of("%s/filler", spool_dir()), O_WRONLY | O_CREAT, 0600);
     while (write(filler, padding(PADDING_MAX), PADDING_MAX) > 0)
         continue;
@@ -301,7 +301,7 @@ Test(spool_files, a_draft_that_another_open_clears_away_is_made_again)
 
 static int exit_with_a_stalled_sink(void *path)
 {
-    open_hoarding(text_of("file='%s'", (char *)path));
+    open_undrained(text_of("file='%s'", (char *)path));
     log_series(0, 0, 10000);
     return 0;
 }
@@ -315,7 +315,7 @@ Test(spool_files, an_exit_that_gives_up_on_the_only_sink_leaves_the_lines_in_it)
 
 static int give_up_and_live_on(void *path)
 {
-    open_hoarding(text_of("file='%s'", (char *)path));
+    open_undrained(text_of("file='%s'", (char *)path));
     log_series(0, 0, 10);
     crosslog_emergency_flush();
     log_series(1, 0, 10);

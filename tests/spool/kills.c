@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "spool/scene.h"
+#include "spool/fixture.h"
 #include "stress/trial.h"
 
 /* A victim stops here, so that a parent that is held up does not find the disk full. */
@@ -69,10 +69,10 @@ static bool log_ends_mid_line(void)
 
 static const char *judge(const struct trial *trial, bool recovery_was_killed, struct totals *totals)
 {
-    struct ledger *const ledger = open_ledger(WRITERS);
-    expect_score(ledger, trial->score);
-    ledger_add_logs(ledger, "main");
-    const struct tally tally = close_ledger(ledger);
+    struct tally_builder *const builder = start_tally(WRITERS);
+    expect_score(builder, trial->score);
+    tally_add_logs(builder, "main");
+    const struct tally tally = finish_tally(builder);
     const long notices = count_in_logs("main", RECOVERED);
     totals->lines += tally.seen;
     totals->recoveries += notices > 0;
@@ -84,7 +84,7 @@ static const char *judge(const struct trial *trial, bool recovery_was_killed, st
 
 static bool run_trial(long number, uint64_t *seed, struct score *score, struct totals *totals)
 {
-    reset_scene();
+    reset_fixture();
     for (int writer = 0; writer < WRITERS; writer++)
         score->of[writer].lines = 0;
     struct trial trial = {

@@ -12,11 +12,11 @@
 #include "support/support.h"
 #include "text/escape.h"
 
-TestSuite(spool_recovery, .init = reset_scene);
+TestSuite(spool_recovery, .init = reset_fixture);
 
 static int log_sample_and_die(void *settings)
 {
-    open_hoarding(settings);
+    open_undrained(settings);
     log_sample();
     kill_self();
 }
@@ -49,7 +49,7 @@ Test(spool_recovery, lines_come_back_as_they_would_have_been_and_before_new_ones
 static int log_a_day_ago(void *settings)
 {
     xl_hooks.wall_offset_ns = INT64_C(-86400000000000);
-    open_hoarding(settings);
+    open_undrained(settings);
     CROSSLOG_INFO("first");
     sleep_ms(100);
     CROSSLOG_INFO("second");
@@ -68,7 +68,7 @@ Test(spool_recovery, lines_keep_their_times_though_no_drain_ever_ran)
 {
     static const char *const clocks[] = {"clock=auto", "clock=system"};
     for (size_t i = 0; i < COUNT_OF(clocks); i++) {
-        reset_scene();
+        reset_fixture();
         const double start = (double)time(NULL) - 86400;
         run_victim(log_a_day_ago, text_of("%s", clocks[i]));
         const double end = (double)time(NULL) - 86400;
@@ -121,7 +121,7 @@ static int log_from_many_threads(void *unused)
     (void)unused;
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, MORE_THAN_LANES);
-    open_hoarding("");
+    open_undrained("");
     run_team(MORE_THAN_LANES, log_and_park, &barrier);
     kill_self();
 }
@@ -136,7 +136,7 @@ Test(spool_recovery, threads_that_share_a_lane_are_kept_too)
 static int log_a_huge_line(void *unused)
 {
     (void)unused;
-    open_hoarding("max_line=1M");
+    open_undrained("max_line=1M");
     CROSSLOG_LOG_WITH(NULL, INFO, (crosslog_int("kept", 1), crosslog_str("big", padding(100000))),
                       "%s", padding(100000));
     kill_self();
@@ -189,7 +189,7 @@ Test(spool_recovery, a_sink_that_is_down_or_fails_keeps_no_line_from_a_file)
     char *const others[] = {text_of("syslog='unix:%s'", temp_path("nobody")),
                             text_of("file=/dev/full")};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        reset_scene();
+        reset_fixture();
         const char *const path = leave_spool("", 20000);
         run_victim(recover_beside, others[i]);
         assert_complete(tally_file(main_log(), 1, 20000));

@@ -15,7 +15,7 @@ static long steps_left;
 
 static void set_up(void)
 {
-    reset_scene();
+    reset_fixture();
     void *const shared = mmap(NULL, WRITERS * sizeof *returned, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     MUST(shared != MAP_FAILED);
@@ -87,7 +87,7 @@ static int recover_both_logs(void *unused)
 
 static void start_afresh(void)
 {
-    reset_scene();
+    reset_fixture();
     for (int writer = 0; writer < WRITERS; writer++)
         returned[writer] = 0;
 }
@@ -97,11 +97,11 @@ static void recover_and_check(long step)
     cr_assert_eq(recover_both_logs(NULL), 0);
     static const char *const names[] = {"main", "json"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct ledger *const ledger = open_ledger(WRITERS);
+        struct tally_builder *const builder = start_tally(WRITERS);
         for (int writer = 0; writer < WRITERS; writer++)
-            ledger_expect(ledger, writer, returned[writer]);
-        ledger_add_logs(ledger, names[i]);
-        const struct tally tally = close_ledger(ledger);
+            tally_expect(builder, writer, returned[writer]);
+        tally_add_logs(builder, names[i]);
+        const struct tally tally = finish_tally(builder);
         cr_assert(is_complete(tally) && tally.other == count_in_logs(names[i], RECOVERED),
                   "step %ld, %s: %s", step, names[i], describe_tally(tally));
     }

@@ -1,4 +1,4 @@
-/* crosslog-recover, the version 1 fixture, and the example. */
+/* crosslog-recover, the version 1 sample_spool, and the example. */
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,10 +8,10 @@
 #include "support/support.h"
 #include "text/plan.h"
 
-TestSuite(spool_tool, .init = reset_scene);
+TestSuite(spool_tool, .init = reset_fixture);
 
 static const char tool[] = BUILD_ROOT "/lib/tools/crosslog-recover";
-static const char fixture[] = SOURCE_ROOT "/tests/spool/version1/sample.spool";
+static const char sample_spool[] = SOURCE_ROOT "/tests/spool/version1/sample.spool";
 
 static const char *expected(const char *format)
 {
@@ -24,17 +24,18 @@ static const char *expected(const char *format)
 /* The fixture is frozen with the format: if this fails, it is the reader that is wrong. */
 Test(spool_tool, a_version_1_file_reads_as_it_always_has)
 {
-    const struct child text = run_program(ARGV(tool, fixture));
+    const struct child text = run_program(ARGV(tool, sample_spool));
     assert_exited(text, 0);
     cr_assert_str_eq(text.out, expected("txt"));
-    const struct child json = run_program(ARGV(tool, "--json", "--pid", "--source", fixture));
+    const struct child json = run_program(ARGV(tool, "--json", "--pid", "--source", sample_spool));
     assert_exited(json, 0);
     cr_assert_str_eq(json.out, expected("json"));
 }
 
 Test(spool_tool, and_open_recovers_the_same)
 {
-    assert_exited(run_program(ARGV("cp", fixture, text_of("%s/test.1.1.spool", spool_dir()))), 0);
+    assert_exited(run_program(ARGV("cp", sample_spool, text_of("%s/test.1.1.spool", spool_dir()))),
+                  0);
     cr_assert_eq(recover_here(""), SAMPLE_LINES);
     assert_contains(read_file(main_log(), NULL), expected("txt"));
 }
@@ -106,7 +107,7 @@ Test(spool_tool, it_removes_nothing_that_it_could_not_print)
 
 Test(spool_tool, it_passes_over_a_live_process)
 {
-    open_hoarding("");
+    open_undrained("");
     CROSSLOG_INFO("mine");
     const char *const path = files_in(spool_dir()).at[0];
     const struct child among = run_program(ARGV(tool, "--remove", spool_dir()));
@@ -119,8 +120,8 @@ Test(spool_tool, it_passes_over_a_live_process)
 Test(spool_tool, it_says_what_is_wrong_with_its_arguments)
 {
     assert_exited(run_program(ARGV(tool)), 2);
-    assert_exited(run_program(ARGV(tool, "--nonsense", fixture)), 2);
-    const struct child format = run_program(ARGV(tool, "--format=xml", fixture));
+    assert_exited(run_program(ARGV(tool, "--nonsense", sample_spool)), 2);
+    const struct child format = run_program(ARGV(tool, "--format=xml", sample_spool));
     assert_exited(format, 2);
     assert_contains(format.err, "json");
     const struct child missing = run_program(ARGV(tool, temp_path("missing")));

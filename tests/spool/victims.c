@@ -21,7 +21,7 @@ void run_victim(int (*body)(void *context), void *context)
         die("%s", describe_child(child));
 }
 
-void open_hoarding(const char *settings)
+void open_undrained(const char *settings)
 {
     open_spooled(text_of("mode=loop %s", settings));
 }
@@ -34,7 +34,7 @@ struct order {
 static int log_and_die(void *context)
 {
     const struct order *const order = context;
-    open_hoarding(order->settings);
+    open_undrained(order->settings);
     log_series(0, 0, order->lines);
     kill_self();
 }

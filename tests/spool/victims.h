@@ -1,10 +1,10 @@
 /* Processes that die with lines pending, by way of the hooks. */
 #pragma once
 
-#include "spool/scene.h"
+#include "spool/fixture.h"
 
 /* Opens the log so that nothing but a flush drains it. */
-void open_hoarding(const char *settings);
+void open_undrained(const char *settings);
 
 /* Logs a writer's numbered lines from `from` up to `to`. */
 void log_series(int writer, long from, long to);

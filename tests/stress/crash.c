@@ -84,7 +84,7 @@ static bool passes(struct trial trial)
         return fail_trial(name, child, "the wrong end");
 
     /* Where the crash leaves doubt, lines may repeat; and death may cut one running write. */
-    const struct tally tally = close_ledger(open_scored_ledger(trial.owed));
+    const struct tally tally = finish_tally(start_scored_tally(trial.owed));
     if (tally.missing || tally.lost || tally.misplaced || tally.torn > 1)
         return fail_trial(name, child, describe_tally(tally));
     return true;

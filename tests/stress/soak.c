@@ -110,14 +110,14 @@ static int serve_until_terminated(void *unused)
 }
 
 /* Oldest first. Returns how many it took. */
-static size_t consume_archives(struct ledger *ledger, size_t spared)
+static size_t consume_archives(struct tally_builder *builder, size_t spared)
 {
     glob_t archives;
     if (glob(text_of("%s.*", log_path()), 0, NULL, &archives) != 0)
         return 0;
     size_t taken = 0;
     for (; taken + spared < archives.gl_pathc; taken++) {
-        ledger_add_file(ledger, archives.gl_pathv[taken]);
+        tally_add_file(builder, archives.gl_pathv[taken]);
         unlink(archives.gl_pathv[taken]);
     }
     globfree(&archives);
@@ -138,7 +138,8 @@ static void widen(struct range *range, long value)
     range->most = value > range->most ? value : range->most;
 }
 
-static struct usage watch(pid_t pid, int64_t duration, struct ledger *ledger, size_t *archives)
+static struct usage watch(pid_t pid, int64_t duration, struct tally_builder *builder,
+                          size_t *archives)
 {
     struct usage usage = {{LONG_MAX, 0}, {LONG_MAX, 0}};
     const int64_t end = now_ms() + duration;
@@ -146,7 +147,7 @@ static struct usage watch(pid_t pid, int64_t duration, struct ledger *ledger, si
         sleep_ms(50);
         widen(&usage.kb, resident_kb(pid));
         widen(&usage.descriptors, (long)count_descriptors(pid));
-        *archives += consume_archives(ledger, YOUNG_ARCHIVES);
+        *archives += consume_archives(builder, YOUNG_ARCHIVES);
     }
     return usage;
 }
@@ -162,23 +163,23 @@ static bool every_writer_has_begun(void)
 
 static bool passes(int64_t duration)
 {
-    struct ledger *const ledger = open_ledger(WRITERS);
+    struct tally_builder *const builder = start_tally(WRITERS);
     const char *const path = log_path();
     score = share_score();
     struct child child = start_child(serve_until_terminated, NULL);
     const bool begun = EVENTUALLY(every_writer_has_begun());
 
     size_t archives = 0;
-    const struct usage early = watch(child.pid, duration / 4, ledger, &archives);
-    watch(child.pid, duration / 2, ledger, &archives);
-    const struct usage late = watch(child.pid, duration / 4, ledger, &archives);
+    const struct usage early = watch(child.pid, duration / 4, builder, &archives);
+    watch(child.pid, duration / 2, builder, &archives);
+    const struct usage late = watch(child.pid, duration / 4, builder, &archives);
     kill(child.pid, SIGTERM);
     child = finish_child(child);
 
-    archives += consume_archives(ledger, 0);
-    ledger_add_file(ledger, path);
-    expect_score(ledger, score);
-    const struct tally tally = close_ledger(ledger);
+    archives += consume_archives(builder, 0);
+    tally_add_file(builder, path);
+    expect_score(builder, score);
+    const struct tally tally = finish_tally(builder);
     printf("soak: %ld lines and %ld reported lost in %zu files; KB resident: %ld-%ld early, "
            "%ld-%ld late; descriptors: %ld-%ld early, %ld-%ld late\n",
            tally.seen, tally.lost, archives + 1, early.kb.least, early.kb.most, late.kb.least,

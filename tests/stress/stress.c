@@ -116,7 +116,7 @@ static void check_counters(const struct trial *trial)
     MUST(stats.lost == (trial->dropping ? stats.lost_overflow : 0) + stats.lost_emergency);
     if (!trial->reopening) {
         MUST(stats.accepted == (uint64_t)total_score(trial->score));
-        MUST(stats.lost == (uint64_t)close_ledger(open_scored_ledger(trial->score)).lost);
+        MUST(stats.lost == (uint64_t)finish_tally(start_scored_tally(trial->score)).lost);
     }
 }
 
@@ -151,13 +151,13 @@ static bool passes(const char *name, struct trial *trial)
         return fail_trial(name, child, "the load did not end well");
 
     /* Lines that met a closed log are on stderr, so only those in the file have an order. */
-    struct ledger *const ledger = open_scored_ledger(trial->score);
+    struct tally_builder *const builder = start_scored_tally(trial->score);
     const struct lines strays = split_lines(child.err);
     for (size_t i = 0; i < strays.count; i++)
-        ledger_add_line(ledger, strays.at[i]);
-    struct tally tally = close_ledger(ledger);
+        tally_add_line(builder, strays.at[i]);
+    struct tally tally = finish_tally(builder);
     if (trial->reopening)
-        tally.misplaced = close_ledger(open_scored_ledger(trial->score)).misplaced;
+        tally.misplaced = finish_tally(start_scored_tally(trial->score)).misplaced;
     else if (strays.count > 0)
         return fail_trial(name, child, "an open log wrote to stderr");
 

@@ -71,18 +71,18 @@ void log_next_emergency(struct score *score, int writer)
     add_to_score(score, writer);
 }
 
-void expect_score(struct ledger *ledger, const struct score *score)
+void expect_score(struct tally_builder *builder, const struct score *score)
 {
     for (int writer = 0; writer < WRITERS; writer++)
-        ledger_expect(ledger, writer, score_of(score, writer));
+        tally_expect(builder, writer, score_of(score, writer));
 }
 
-struct ledger *open_scored_ledger(const struct score *score)
+struct tally_builder *start_scored_tally(const struct score *score)
 {
-    struct ledger *const ledger = open_ledger(WRITERS);
-    expect_score(ledger, score);
-    ledger_add_file(ledger, log_path());
-    return ledger;
+    struct tally_builder *const builder = start_tally(WRITERS);
+    expect_score(builder, score);
+    tally_add_file(builder, log_path());
+    return builder;
 }
 
 bool fail_trial(const char *trial, struct child child, const char *fault)

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "support/child.h"
-#include "support/ledger.h"
 #include "support/plain.h"
+#include "support/tally.h"
 
 #include <stdatomic.h>
 
@@ -30,10 +30,10 @@ void log_next_line(struct score *score, int writer, uint64_t *seed);
 /* The same, by crosslog_emergency(). Signal-safe. */
 void log_next_emergency(struct score *score, int writer);
 
-void expect_score(struct ledger *ledger, const struct score *score);
+void expect_score(struct tally_builder *builder, const struct score *score);
 
-/* A ledger that expects the score, and has read log_path(). */
-struct ledger *open_scored_ledger(const struct score *score);
+/* A tally that expects the score, and has read log_path(). */
+struct tally_builder *start_scored_tally(const struct score *score);
 
 /* Says what is wrong with the trial, and what its child had to say. Returns false. */
 bool fail_trial(const char *trial, struct child child, const char *fault);

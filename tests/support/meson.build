@@ -1,6 +1,6 @@
 # Free of Criterion, so that plain programs can depend on it too.
 support_dep = declare_dependency(
-  link_with: static_library('support', 'child.c', 'files.c', 'ledger.c', 'log.c', 'pipe.c', 'plain.c',
+  link_with: static_library('support', 'child.c', 'files.c', 'tally.c', 'log.c', 'pipe.c', 'plain.c',
     'process.c',
     include_directories: [public_headers, include_directories('..')],
   ),

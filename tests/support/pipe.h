@@ -16,7 +16,7 @@ struct test_pipe {
 /* A pipe that holds one page and that nobody reads yet. */
 struct test_pipe *make_pipe(void);
 
-/* The same, already full of newlines, which the ledger ignores. */
+/* The same, already full of newlines, which the tally ignores. */
 struct test_pipe *make_full_pipe(void);
 
 /* Starts a thread that copies the pipe to a file, pausing after each read of up to a page. */

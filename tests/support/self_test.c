@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-Test(support, the_ledger_tells_each_fault_apart)
+Test(support, the_tally_tells_each_fault_apart)
 {
     const char *const path = temp_path("faults");
     FILE *const file = fopen(path, "we");

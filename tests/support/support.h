@@ -2,9 +2,9 @@
 #pragma once
 
 #include "support/child.h"
-#include "support/ledger.h"
 #include "support/pipe.h"
 #include "support/plain.h"
+#include "support/tally.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

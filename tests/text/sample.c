@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/line.h"
+#include "buffer/line.h"
 #include "support/plain.h"
 
 #define PICK(state, array) ((array)[random_below(state, COUNT_OF(array))])

@@ -1,5 +1,5 @@
 /* Closes the log again and again, with an emergency flush at each reading of a clock in turn. */
-#include "signals/scene.h"
+#include "signals/fixture.h"
 
 #include <sys/syscall.h>
 #include <time.h>
@@ -23,16 +23,16 @@ static void flush_at_once(int number)
 
 int main(void)
 {
-    struct scene *const scene = make_scene(BUFFERED);
+    struct fixture *const fixture = make_fixture(BUFFERED);
     handle(SIGUSR1, flush_at_once, 0);
     int reading = 0;
     while (readings_left == 0) {
-        open_scene(scene, "");
-        log_next(scene, 0, 1);
+        open_fixture(fixture, "");
+        log_next(fixture, 0, 1);
         readings_left = ++reading;
         MUST(crosslog_close() == 0);
     }
     readings_left = 0;
-    MUST(reading > 1 && is_kept(tally_scene(scene)));
+    MUST(reading > 1 && is_kept(tally_fixture(fixture)));
     return 0;
 }

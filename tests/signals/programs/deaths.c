@@ -2,7 +2,7 @@
  * The main ways to die, in every mode, checked without Criterion so that it runs wherever the
  * library does: with musl, and on other processors. Silent, and exits with 0, when all is well.
  */
-#include "signals/scene.h"
+#include "signals/fixture.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,32 +48,32 @@ static const struct death {
 
 static int log_and_die(void *context)
 {
-    struct scene *const scene = context;
-    open_catching(scene, "");
-    start_writers(scene, 2);
-    log_next(scene, 2, 200);
-    log_next_emergency(scene, 3);
-    draw_the_line(scene);
-    deaths[scene->variant].cause();
+    struct fixture *const fixture = context;
+    open_catching(fixture, "");
+    start_writers(fixture, 2);
+    log_next(fixture, 2, 200);
+    log_next_emergency(fixture, 3);
+    snapshot_returned(fixture);
+    deaths[fixture->variant].cause();
     return 0;
 }
 
-static void check(struct scene *scene)
+static void check(struct fixture *fixture)
 {
-    const struct death *const death = &deaths[scene->variant];
-    const struct child child = run_child(log_and_die, scene);
-    const struct tally tally = tally_scene(scene);
-    if (child.signal != death->signal || !is_kept(tally) || !count_logged(scene, death->report))
-        die("%s\n%s\n%s", describe_child(child), describe_tally(tally), describe_scene(scene));
+    const struct death *const death = &deaths[fixture->variant];
+    const struct child child = run_child(log_and_die, fixture);
+    const struct tally tally = tally_fixture(fixture);
+    if (child.signal != death->signal || !is_kept(tally) || !count_logged(fixture, death->report))
+        die("%s\n%s\n%s", describe_child(child), describe_tally(tally), describe_fixture(fixture));
 }
 
 int main(void)
 {
     clean_environment();
     for (int death = 0; death < (int)COUNT_OF(deaths); death++) {
-        for (EACH_MODE(scene)) {
-            scene->variant = death;
-            check(scene);
+        for (EACH_MODE(fixture)) {
+            fixture->variant = death;
+            check(fixture);
         }
     }
     return 0;

@@ -4,7 +4,7 @@
  *
  *     poisoned SETTINGS ENDING
  */
-#include "signals/scene.h"
+#include "signals/fixture.h"
 
 #include <link.h>
 #include <stdio.h>

@@ -1,0 +1,25 @@
+/*
+ * Named loggers and their levels. Inheritance is worked out when a level changes, into one
+ * byte for each logger, its gate, so that a log call only compares against that byte.
+ */
+#pragma once
+
+#include "settings/settings.h"
+
+/* Signal-safe. */
+struct xl_span xl_logger_name(const unsigned char *gate);
+
+/* Whether only a sink's own level let this line through the gate. Signal-safe. */
+bool xl_logger_below_root(const unsigned char *gate, enum crosslog_level level);
+
+/* Whether that can be so for any line. */
+bool xl_loggers_admit_below_root(void);
+
+/* 0, or -ENOSPC with a message. */
+int xl_loggers_set(const struct xl_level_rule *rule);
+
+/* Opens the gates that follow the root level as far as an added sink wants. */
+void xl_loggers_admit(enum crosslog_level level);
+
+/* Back to `info` everywhere. */
+void xl_loggers_reset(void);

@@ -1,0 +1,286 @@
+#include "buffer/merge.h"
+
+#include <string.h>
+
+#include "buffer/message.h"
+
+XL_INLINE struct xl_record record_at(const char *at)
+{
+    struct xl_record record;
+    memcpy(&record, at, sizeof record);
+    return record;
+}
+
+XL_INLINE size_t size_of(struct xl_record record)
+{
+    return record.size & XL_RECORD_SIZE_MASK;
+}
+
+XL_INLINE struct xl_span payload_at(const char *at)
+{
+    return (struct xl_span){at + sizeof(struct xl_record),
+                            size_of(record_at(at)) - sizeof(struct xl_record)};
+}
+
+/* Acquire: pairs with the release in xl_writer_publish(). */
+static const char *committed_end(const struct xl_page *page)
+{
+    return page->records + atomic_load_explicit(&page->committed, memory_order_acquire);
+}
+
+static uint32_t next_page(const struct xl_merge *merge, uint32_t number)
+{
+    if (number == XL_NO_PAGE)
+        return XL_NO_PAGE;
+    /* Acquire: pairs with the release that links new pages in buffer/writer.c. */
+    return atomic_load_explicit(&merge->store->links[number].next, memory_order_acquire);
+}
+
+static void read_origin(struct xl_merge *merge, struct xl_cursor *cursor, const char *at)
+{
+    const struct xl_span payload = payload_at(at);
+    struct xl_origin_header header;
+    memcpy(&header, payload.data, sizeof header);
+    const size_t before_context = sizeof header + header.name_size;
+    cursor->base = header.base;
+    cursor->origin_offset = (uint16_t)(at - cursor->page->records);
+    struct xl_origin origin = {
+        .pid = merge->pid,
+        .thread = header.thread,
+        .name = {payload.data + sizeof header, header.name_size},
+        .context = {payload.data + before_context, payload.size - before_context},
+    };
+    /* Most only repeat the last page's, and a new serial would cost the encoders their caches. */
+    const struct xl_origin *const last = &cursor->origin;
+    const bool same = last->serial && last->thread == origin.thread &&
+                      xl_span_equal(last->name, origin.name) &&
+                      xl_span_equal(last->context, origin.context);
+    origin.serial = same ? last->serial : ++merge->last_serial;
+    cursor->origin = origin;
+}
+
+/* Places the cursor at the page's `staged` mark, under the ORIGIN that is in force there. */
+static void enter_page(struct xl_merge *merge, struct xl_cursor *cursor, struct xl_page *page)
+{
+    const uint16_t staged = atomic_load_explicit(&page->staged, memory_order_relaxed);
+    cursor->page = page;
+    cursor->end = committed_end(page);
+    cursor->at = page->records + staged;
+    if (staged == 0)
+        return;
+
+    const uint32_t bookmark =
+        atomic_load_explicit(&merge->store->links[cursor->number].bookmark, memory_order_relaxed);
+    const char *origin = page->records;
+    if (bookmark >> 16 == staged)
+        origin += (uint16_t)bookmark;
+    else
+        for (const char *at = origin; at < cursor->at; at += size_of(record_at(at)))
+            if (record_at(at).site == XL_RECORD_ORIGIN)
+                origin = at;
+    read_origin(merge, cursor, origin);
+}
+
+static void prefetch_page(const struct xl_merge *merge, uint32_t number)
+{
+    for (size_t at = 0; number != XL_NO_PAGE && at < XL_PREFETCH_DISTANCE; at += XL_CACHE_LINE)
+        __builtin_prefetch((const char *)xl_page_at(merge->store, number) + at);
+}
+
+/* For a cursor at the end of what it knew of. False when the lane has nothing more. */
+static XL_NOINLINE bool find_more(struct xl_merge *merge, struct xl_cursor *cursor)
+{
+    while (cursor->at >= cursor->end) {
+        /* The link first: once it is there, `committed` is final. */
+        const uint32_t next = next_page(merge, cursor->number);
+        cursor->end = committed_end(cursor->page);
+        if (cursor->at < cursor->end)
+            break;
+        if (next == XL_NO_PAGE) {
+            cursor->exhausted = true;
+            return false;
+        }
+        cursor->number = next;
+        enter_page(merge, cursor, xl_page_at(merge->store, next));
+        prefetch_page(merge, next_page(merge, next));
+    }
+    return true;
+}
+
+/* A stamp from the future, as after a counter's reset, must not hold its lane up for good. */
+static XL_NOINLINE bool is_due_anyway(const struct xl_merge *merge, struct xl_cursor *cursor)
+{
+    if (cursor->ticks <= xl_ticks())
+        return false;
+    cursor->ticks = merge->cutoff;
+    return true;
+}
+
+/* Moves on to the next line, if the cursor is not on one. False when none is due. */
+XL_INLINE bool seek_line(struct xl_merge *merge, struct xl_cursor *cursor)
+{
+    for (;;) {
+        if (XL_UNLIKELY(cursor->at >= cursor->end) && !find_more(merge, cursor))
+            return false;
+        const struct xl_record record = record_at(cursor->at);
+        if (XL_LIKELY(record.site >= XL_RECORD_FIRST_PART)) {
+            cursor->ticks = cursor->base + record.ticks;
+            return XL_LIKELY(cursor->ticks <= merge->cutoff) || is_due_anyway(merge, cursor);
+        }
+        if (record.site == XL_RECORD_ORIGIN)
+            read_origin(merge, cursor, cursor->at);
+        cursor->at += size_of(record);
+    }
+}
+
+XL_INLINE bool comes_before(const struct xl_cursor *a, const struct xl_cursor *b)
+{
+    return a->ticks != b->ticks ? a->ticks < b->ticks : a->rank < b->rank;
+}
+
+/* Puts `cursor` at the top of the heap, or as far below as it belongs. */
+XL_INLINE void sift_down(struct xl_merge *merge, struct xl_cursor *cursor)
+{
+    struct xl_cursor **const heap = merge->heap;
+    size_t place = 0;
+    for (size_t child = 1; child < merge->heap_size; child = 2 * place + 1) {
+        if (child + 1 < merge->heap_size && comes_before(heap[child + 1], heap[child]))
+            child++;
+        if (!comes_before(heap[child], cursor))
+            break;
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = cursor;
+}
+
+static void add(struct xl_merge *merge, struct xl_page *page, uint32_t number, uint64_t rank)
+{
+    struct xl_cursor *const cursor = &merge->cursors[merge->cursor_count++];
+    *cursor = (struct xl_cursor){.rank = rank, .number = number, .first_number = number};
+    if (!page) {
+        cursor->exhausted = true;
+        return;
+    }
+    enter_page(merge, cursor, page);
+    if (!seek_line(merge, cursor))
+        return;
+    size_t place = merge->heap_size++;
+    for (; place > 0 && comes_before(cursor, merge->heap[(place - 1) / 2]); place = (place - 1) / 2)
+        merge->heap[place] = merge->heap[(place - 1) / 2];
+    merge->heap[place] = cursor;
+}
+
+void xl_merge_begin(struct xl_merge *merge, const struct xl_timescale *scale, uint64_t cutoff)
+{
+    merge->scale = *scale;
+    merge->cutoff = cutoff;
+    merge->cursor_count = 0;
+    merge->heap_size = 0;
+}
+
+void xl_merge_add_lane(struct xl_merge *merge, uint32_t lane)
+{
+    /* Acquire: pairs with the release that opens a lane in buffer/writer.c. */
+    const uint32_t head = atomic_load_explicit(&merge->store->heads[lane], memory_order_acquire);
+    add(merge, head == XL_NO_PAGE ? NULL : xl_page_at(merge->store, head), head, lane);
+}
+
+void xl_merge_add_slot(struct xl_merge *merge, struct xl_page *slot)
+{
+    add(merge, slot, XL_NO_PAGE, XL_LANES + slot->sequence);
+}
+
+/* Joins the parts of the record at the cursor. Moving on skips all but the first. */
+static struct xl_span assemble(const struct xl_merge *merge, const struct xl_cursor *cursor)
+{
+    const char *at = cursor->at;
+    size_t size = 0;
+    for (uint32_t number = cursor->number;;) {
+        const struct xl_span part = payload_at(at);
+        memcpy(merge->assembly + size, part.data, part.size);
+        size += part.size;
+        if (record_at(at).site == XL_RECORD_LAST_PART)
+            return (struct xl_span){merge->assembly, size};
+        number = next_page(merge, number);
+        const char *const origin = xl_page_at(merge->store, number)->records;
+        at = origin + size_of(record_at(origin));
+    }
+}
+
+XL_INLINE void read_site_line(const struct xl_site *site, struct xl_span payload,
+                              struct xl_line *line)
+{
+    line->source = &site->source;
+    line->body = payload;
+    line->fields = (struct xl_span){payload.data, 0};
+    line->cut = false;
+    line->from_callback = false;
+    if (site->has_fields) {
+        uint16_t size;
+        memcpy(&size, payload.data, sizeof size);
+        line->fields = (struct xl_span){payload.data + sizeof size, size};
+        line->body = (struct xl_span){line->fields.data + size, payload.size - sizeof size - size};
+    }
+}
+
+size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, void *context)
+{
+    struct xl_source text_source;
+    struct xl_line line = {.wall = merge->latest};
+    size_t count = 0;
+    for (bool full = false; !full && merge->heap_size > 0; count++) {
+        struct xl_cursor *cursor = merge->heap[0];
+        const struct xl_record record = record_at(cursor->at);
+        __builtin_prefetch(cursor->at + XL_PREFETCH_DISTANCE);
+        line.wall = xl_wall_at(&merge->scale, cursor->ticks);
+        line.origin = &cursor->origin;
+        line.below_root = record.size & XL_RECORD_BELOW_ROOT;
+        if (XL_LIKELY(record.site >= XL_FIRST_SITE))
+            read_site_line(merge->sites[record.site], payload_at(cursor->at), &line);
+        else if (record.site == XL_RECORD_TEXT)
+            xl_message_unpack(payload_at(cursor->at), &text_source, &line);
+        else
+            xl_message_unpack(assemble(merge, cursor), &text_source, &line);
+        full = put(context, &line);
+
+        cursor->at += size_of(record);
+        if (XL_UNLIKELY(!seek_line(merge, cursor)))
+            cursor = merge->heap[--merge->heap_size];
+        sift_down(merge, cursor);
+    }
+    merge->latest = line.wall;
+    return count;
+}
+
+/* Marks only rise: a rescue may have staged more than this merge knows of. */
+static void raise_mark(struct xl_page *page, const char *to)
+{
+    const uint16_t mark = (uint16_t)(to - page->records);
+    uint16_t staged = atomic_load_explicit(&page->staged, memory_order_relaxed);
+    while (staged < mark && !atomic_compare_exchange_weak(&page->staged, &staged, mark))
+        continue;
+}
+
+/* Oldest page first: wherever this is interrupted, the marks are a place to resume from. */
+static void stage_cursor(struct xl_merge *merge, struct xl_cursor *cursor)
+{
+    while (cursor->first_number != cursor->number) {
+        struct xl_page *const page = xl_page_at(merge->store, cursor->first_number);
+        raise_mark(page, committed_end(page));
+        cursor->first_number = next_page(merge, cursor->first_number);
+    }
+    raise_mark(cursor->page, cursor->at);
+    if (cursor->number == XL_NO_PAGE)
+        return;
+    const uint32_t mark = (uint32_t)(cursor->at - cursor->page->records);
+    atomic_store_explicit(&merge->store->links[cursor->number].bookmark,
+                          mark << 16 | cursor->origin_offset, memory_order_relaxed);
+}
+
+void xl_merge_stage(struct xl_merge *merge)
+{
+    for (size_t i = 0; i < merge->cursor_count; i++)
+        if (merge->cursors[i].page)
+            stage_cursor(merge, &merge->cursors[i]);
+}

@@ -1,0 +1,54 @@
+#include "buffer/registry.h"
+
+#include <errno.h>
+
+#include "os/host.h"
+#include "os/lock.h"
+#include "os/sys.h"
+
+enum { CHUNK_SIZE = 64 * 1024, ALIGNMENT = 8 };
+
+static struct xl_lock lock;
+static char *spare;
+static size_t spare_size;
+
+void xl_registry_lock(struct xl_registry_lock *held)
+{
+    held->error = errno;
+    xl_signals_block(&held->mask);
+    held->nested = xl_lock_is_mine(&lock);
+    if (!held->nested)
+        xl_lock(&lock);
+}
+
+void xl_registry_unlock(const struct xl_registry_lock *held)
+{
+    if (!held->nested)
+        xl_unlock(&lock);
+    xl_signals_restore(&held->mask);
+    errno = held->error;
+}
+
+void *xl_registry_allocate(size_t size)
+{
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (size > spare_size) {
+        const size_t chunk_size = XL_MAX(size, (size_t)CHUNK_SIZE);
+        char *const chunk = xl_map(chunk_size);
+        if (!chunk)
+            return NULL;
+        spare = chunk;
+        spare_size = chunk_size;
+    }
+    void *const memory = spare;
+    spare += size;
+    spare_size -= size;
+    return memory;
+}
+
+uint32_t xl_hash(uint32_t hash, struct xl_span bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        hash = (hash ^ (uint8_t)bytes.data[i]) * UINT32_C(16777619);
+    return hash;
+}

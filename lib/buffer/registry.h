@@ -1,0 +1,26 @@
+/*
+ * Memory for what lasts as long as the process (loggers, call sites, threads), and the
+ * lock for adding to it. Signals are blocked while the lock is held, and malloc is not
+ * involved, so a handler may register things too.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "os/base.h"
+
+struct xl_registry_lock {
+    sigset_t mask;
+    int error;
+    bool nested; /* in a fault or an atfork handler, with the lock already this thread's */
+};
+
+void xl_registry_lock(struct xl_registry_lock *held);
+void xl_registry_unlock(const struct xl_registry_lock *held);
+
+/* Zeroed, aligned to 8, and never freed; or NULL. Within a visit. */
+void *xl_registry_allocate(size_t size);
+
+/* FNV-1a, for the registry's tables. Start from XL_HASH_SEED. */
+#define XL_HASH_SEED UINT32_C(2166136261)
+uint32_t xl_hash(uint32_t hash, struct xl_span bytes);

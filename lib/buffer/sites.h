@@ -1,0 +1,40 @@
+/*
+ * Call sites. On first use a site's strings are copied into the catalog and its format is
+ * compiled, so that a record needs only the site's number, and outlives the code that made
+ * it. A site that is used with several loggers has an entry for each. Signal-safe.
+ */
+#pragma once
+
+#include "buffer/format_v1.h"
+#include "buffer/line.h"
+
+enum { XL_SITE_NUMBERS = UINT16_MAX + 1, XL_SHAPE_ARGUMENTS = 4 };
+
+struct xl_site {
+    /* What a fast call reads comes first. NULL where there may be none: ERROR and up. */
+    const unsigned char *fast_gate;
+    uint16_t number;
+    uint8_t widths[XL_SHAPE_ARGUMENTS]; /* of the first arguments, as stored */
+    bool has_fields;
+    uint32_t argument_count;
+    const struct xl_argument *arguments;
+
+    struct xl_source source;
+    struct xl_span format;
+    const unsigned char *gate;
+    struct xl_site *_Atomic sibling; /* the same site with another logger; release on adding */
+    struct xl_site *next_in_bucket;
+};
+
+/* By number. An entry is written before any record that names it is published. */
+extern XL_HIDDEN const struct xl_site *xl_sites[XL_SITE_NUMBERS];
+
+/*
+ * The entry for a call, made if need be. NULL when the caller has to format: no plan covers
+ * the format, the catalog is full, or the site has met too many loggers.
+ */
+const struct xl_site *xl_site_find(struct crosslog_site_v1 *handle, const unsigned char *gate,
+                                   const char *format, bool has_fields);
+
+/* Keeps a copy of the catalog up to date in a spool; NULL stops that. */
+void xl_sites_mirror(struct xl_catalog *copy);

@@ -1,0 +1,97 @@
+#include "buffer/slots.h"
+
+#include "buffer/line.h"
+#include "buffer/store.h"
+
+enum { WORD_BITS = 64, WORDS = XL_SLOTS / WORD_BITS };
+
+static _Alignas(XL_CACHE_LINE) char own_memory[XL_SLOTS * XL_SLOT_SIZE + XL_READ_SLACK];
+static char *_Atomic memory_in_use = own_memory;
+
+/*
+ * A bit in `claimed` hands a page from the drain to a writer, and one in `ready` hands it back.
+ * Both are sequentially consistent, as the writer goes on to read whether the log is open and
+ * whether a flusher runs, while those who change that go on to read these.
+ */
+static _Atomic uint64_t claimed[WORDS];
+static _Atomic uint64_t ready[WORDS];
+static struct xl_page *_Atomic pages[XL_SLOTS];
+static _Atomic uint64_t last_sequence;
+
+static uint64_t bit_of(uint32_t slot)
+{
+    return UINT64_C(1) << slot % WORD_BITS;
+}
+
+uint32_t xl_slot_claim(void)
+{
+    for (uint32_t word = 0; word < WORDS; word++) {
+        uint64_t bits = atomic_load(&claimed[word]);
+        while (bits != UINT64_MAX)
+            if (atomic_compare_exchange_weak(&claimed[word], &bits, bits | (bits + 1)))
+                return word * WORD_BITS + (uint32_t)__builtin_ctzll(~bits);
+    }
+    return XL_NO_SLOT;
+}
+
+struct xl_page *xl_slot_begin(uint32_t slot)
+{
+    char *const memory = atomic_load(&memory_in_use) + (size_t)slot * XL_SLOT_SIZE;
+    struct xl_page *const page = (struct xl_page *)(void *)memory;
+    xl_page_clear(page);
+    page->sequence = atomic_fetch_add_explicit(&last_sequence, 1, memory_order_relaxed) + 1;
+    page->lane = XL_EMERGENCY_LANE;
+    atomic_store_explicit(&pages[slot], page, memory_order_relaxed);
+    return page;
+}
+
+void xl_slot_publish(uint32_t slot)
+{
+    atomic_fetch_or(&ready[slot / WORD_BITS], bit_of(slot));
+}
+
+uint32_t xl_slot_next_ready(uint32_t slot)
+{
+    for (; slot < XL_SLOTS; slot = (slot / WORD_BITS + 1) * WORD_BITS) {
+        const uint64_t bits = atomic_load(&ready[slot / WORD_BITS]) >> slot % WORD_BITS;
+        if (bits)
+            return slot + (uint32_t)__builtin_ctzll(bits);
+    }
+    return XL_NO_SLOT;
+}
+
+struct xl_page *xl_slot_page(uint32_t slot)
+{
+    return atomic_load_explicit(&pages[slot], memory_order_relaxed);
+}
+
+void xl_slot_free(uint32_t slot)
+{
+    if (atomic_fetch_and(&ready[slot / WORD_BITS], ~bit_of(slot)) & bit_of(slot))
+        xl_page_clear(xl_slot_page(slot));
+    atomic_fetch_and(&claimed[slot / WORD_BITS], ~bit_of(slot));
+}
+
+bool xl_slots_are_idle(void)
+{
+    for (size_t word = 0; word < WORDS; word++) {
+        const uint64_t bits = atomic_load(&claimed[word]);
+        if (bits & ~atomic_load(&ready[word]))
+            return false;
+    }
+    return true;
+}
+
+void xl_slots_move(void *memory)
+{
+    memory_in_use = memory ? memory : own_memory;
+}
+
+void xl_slots_forked(void)
+{
+    xl_slots_move(NULL);
+    for (size_t word = 0; word < WORDS; word++) {
+        atomic_store(&ready[word], 0);
+        atomic_store(&claimed[word], 0);
+    }
+}

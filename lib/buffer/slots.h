@@ -1,0 +1,33 @@
+/*
+ * The emergency slots: short pages of one line each, which anyone can claim at any moment
+ * with a compare-and-swap. A slot is claimed, filled, made ready, and freed by the drain.
+ * One that is stuck half filled holds up no other. All of it is signal-safe.
+ */
+#pragma once
+
+#include "buffer/format_v1.h"
+
+enum { XL_NO_SLOT = XL_SLOTS, XL_SLOT_ROOM = XL_SLOT_SIZE - sizeof(struct xl_page) };
+
+/* The lowest free slot, or XL_NO_SLOT. */
+uint32_t xl_slot_claim(void);
+
+/* Gives a claimed slot its page. */
+struct xl_page *xl_slot_begin(uint32_t slot);
+void xl_slot_publish(uint32_t slot);
+
+/* The first ready slot from `slot` on, or XL_NO_SLOT. */
+uint32_t xl_slot_next_ready(uint32_t slot);
+struct xl_page *xl_slot_page(uint32_t slot);
+
+/* For a ready slot that was written, or a claimed one that was never begun. */
+void xl_slot_free(uint32_t slot);
+
+/* Whether no slot is between its claim and its publication. */
+bool xl_slots_are_idle(void);
+
+/* Puts slots that are begun from now on in a spool; NULL goes back to the library's own memory. */
+void xl_slots_move(void *memory);
+
+/* In a forked child, the parent's lines are the parent's to write. */
+void xl_slots_forked(void);

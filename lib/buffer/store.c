@@ -1,0 +1,160 @@
+#include "buffer/store.h"
+
+#include "buffer/line.h"
+#include "os/sys.h"
+
+size_t xl_payload_limit(size_t max_line)
+{
+    return sizeof(struct xl_text_header) + 3 * (size_t)UINT8_MAX + xl_fields_limit(max_line) +
+           max_line;
+}
+
+static size_t whole_pages(size_t size)
+{
+    return (size + XL_PAGE_SIZE - 1) / XL_PAGE_SIZE * XL_PAGE_SIZE;
+}
+
+struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes)
+{
+    static _Atomic uint64_t last_serial;
+
+    const size_t payload = xl_payload_limit(max_line);
+    const size_t pool_pages = XL_MAX(memory / XL_PAGE_SIZE, payload / XL_FRESH_ROOM + 1);
+    const size_t count = pool_pages + lanes;
+    const size_t tables =
+        whole_pages(sizeof(struct xl_store) + (count + 1) * sizeof(struct xl_link));
+    const size_t assembly = whole_pages(payload + XL_READ_SLACK);
+    const size_t mapped = tables + count * XL_PAGE_SIZE + 2 * assembly;
+
+    struct xl_store *const store = xl_map(mapped);
+    if (!store)
+        return NULL;
+    store->pages = (char *)store + tables;
+    store->serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
+    store->mapped = mapped;
+    store->max_line = max_line;
+    store->pool_pages = (uint32_t)pool_pages;
+    store->lanes = lanes;
+    store->assembly[0] = store->pages + count * XL_PAGE_SIZE;
+    store->assembly[1] = store->assembly[0] + assembly;
+    atomic_init(&store->pool, pool_pages);
+    return store;
+}
+
+void xl_store_destroy(struct xl_store *store)
+{
+    if (store)
+        xl_unmap(store, store->mapped);
+}
+
+/*
+ * The pool starts as page N above N-1 and so on down. Links are stored XORed with those
+ * first values, so untouched memory is a full pool, and neither open nor fork has to fill it in.
+ * They are relaxed: the compare-and-swap on `pool` publishes them, or rejects a stale reading.
+ */
+uint32_t xl_pool_following(const struct xl_store *store, uint32_t number)
+{
+    return atomic_load_explicit(&store->links[number].below, memory_order_relaxed) ^ (number - 1);
+}
+
+static uint32_t depth_from(const struct xl_store *store, uint32_t number)
+{
+    return atomic_load_explicit(&store->links[number].depth, memory_order_relaxed) ^ number;
+}
+
+/* On failure, `*pool` gets the pool as it is now. */
+static bool replace_top(struct xl_store *store, uint64_t *pool, uint32_t top)
+{
+    uint64_t seen = *pool;
+    const uint64_t changed = ((seen >> 32) + 1) << 32 | top;
+    /* Release hands over a cleared page, and acquire receives it. */
+    const bool replaced = atomic_compare_exchange_weak_explicit(
+        &store->pool, &seen, changed, memory_order_acq_rel, memory_order_acquire);
+    *pool = seen;
+    return replaced;
+}
+
+uint32_t xl_pool_take(struct xl_store *store, uint32_t count)
+{
+    uint64_t pool = atomic_load_explicit(&store->pool, memory_order_acquire);
+    for (;;) {
+        const uint32_t first = (uint32_t)pool;
+        uint32_t rest = first;
+        uint32_t found = 0;
+        for (; found < count && rest != XL_NO_PAGE; found++)
+            rest = xl_pool_following(store, rest);
+        /* Falling short proves nothing if the pool changed during the walk. */
+        if (replace_top(store, &pool, found == count ? rest : first))
+            return found == count ? first : XL_NO_PAGE;
+    }
+}
+
+void xl_pool_prefetch(const struct xl_store *store)
+{
+    const uint32_t top = (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed);
+    if (top == XL_NO_PAGE)
+        return;
+    xl_prefetch_to_write(&store->links[top]);
+    for (size_t offset = 0; offset < XL_PREFETCH_DISTANCE; offset += XL_CACHE_LINE)
+        xl_prefetch_to_write((const char *)xl_page_at(store, top) + offset);
+}
+
+static void give_back(struct xl_store *store, uint32_t number)
+{
+    struct xl_link *const link = &store->links[number];
+    xl_page_clear(xl_page_at(store, number));
+    atomic_store_explicit(&link->next, XL_NO_PAGE, memory_order_relaxed);
+    atomic_store_explicit(&link->bookmark, 0, memory_order_relaxed);
+
+    uint64_t pool = atomic_load_explicit(&store->pool, memory_order_acquire);
+    do {
+        const uint32_t top = (uint32_t)pool;
+        atomic_store_explicit(&link->below, top ^ (number - 1), memory_order_relaxed);
+        atomic_store_explicit(&link->depth, (depth_from(store, top) + 1) ^ number,
+                              memory_order_relaxed);
+    } while (!replace_top(store, &pool, number));
+}
+
+bool xl_pool_is_filling(const struct xl_store *store)
+{
+    const uint32_t top = (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed);
+    return depth_from(store, top) < store->pool_pages - store->pool_pages / 4;
+}
+
+void xl_lane_mark_done(const struct xl_store *store, uint32_t lane)
+{
+    uint32_t number = atomic_load_explicit(&store->heads[lane], memory_order_acquire);
+    while (number != XL_NO_PAGE) {
+        struct xl_page *const page = xl_page_at(store, number);
+        const uint16_t staged = atomic_load_explicit(&page->staged, memory_order_relaxed);
+        atomic_store_explicit(&page->done, staged, memory_order_release);
+        if (staged < atomic_load_explicit(&page->committed, memory_order_relaxed))
+            return;
+        number = atomic_load_explicit(&store->links[number].next, memory_order_acquire);
+    }
+}
+
+void xl_lane_trim(struct xl_store *store, uint32_t lane)
+{
+    uint32_t number = atomic_load_explicit(&store->heads[lane], memory_order_acquire);
+    while (number != XL_NO_PAGE) {
+        /* The link first: once it is there, `committed` is final. */
+        const uint32_t next =
+            atomic_load_explicit(&store->links[number].next, memory_order_acquire);
+        const struct xl_page *const page = xl_page_at(store, number);
+        if (next == XL_NO_PAGE || atomic_load_explicit(&page->done, memory_order_relaxed) <
+                                      atomic_load_explicit(&page->committed, memory_order_relaxed))
+            return;
+        atomic_store_explicit(&store->heads[lane], next, memory_order_release);
+        XL_STEP("commit: page unlinked");
+        give_back(store, number);
+        number = next;
+    }
+}
+
+void xl_page_clear(struct xl_page *page)
+{
+    atomic_store_explicit(&page->committed, 0, memory_order_release);
+    atomic_store_explicit(&page->done, 0, memory_order_release);
+    atomic_store_explicit(&page->staged, 0, memory_order_release);
+}

@@ -1,0 +1,89 @@
+/*
+ * The pages of one open log. A lane is a chain of pages with one writer at its tail and
+ * the drain at its head. It brings one page of its own, and borrows more from the pool,
+ * a lock-free stack: last in, first out keeps few pages in use and those in cache.
+ *
+ * Pages are numbered from 1, and what links them lives here, outside the pages, so that
+ * they can be mapped from a spool file. All of it is signal-safe.
+ */
+#pragma once
+
+#include "buffer/format_v1.h"
+
+enum { XL_LANES = 4096, XL_SPOOL_LANES = 512, XL_NO_PAGE = 0 };
+
+/* The room for a payload that every fresh page has, whatever its ORIGIN. */
+enum {
+    XL_FRESH_ROOM = XL_PAGE_ROOM - 2 * sizeof(struct xl_record) - sizeof(struct xl_origin_header) -
+                    XL_THREAD_NAME_MAX - XL_CONTEXT_MAX,
+};
+
+/* Pages pass between two cores' caches, so writer and drain both fetch this far ahead. */
+enum { XL_PREFETCH_DISTANCE = 256 };
+
+struct xl_link {
+    /* The lane's next page. Release by the writer, after its last record in this one. */
+    _Atomic uint32_t next;
+    /* The drain's note of a `staged` mark, above the offset of the ORIGIN in force there. */
+    _Atomic uint32_t bookmark;
+    /* In the pool: the page below, and how many there are from here down. See store.c. */
+    _Atomic uint32_t below;
+    _Atomic uint32_t depth;
+};
+
+struct xl_store {
+    char *pages; /* XL_READ_SLACK readable bytes follow the last one */
+    uint64_t serial;
+    size_t mapped;
+    size_t max_line;
+    uint32_t pool_pages;
+    uint32_t lanes;
+    char *assembly[2]; /* for each hand of the drain, room to join the parts of a record */
+
+    _Alignas(XL_CACHE_LINE) _Atomic uint64_t pool; /* the top page, below a count of changes */
+
+    /* Each lane's oldest page. Release by the writer for the first; then the drain's. */
+    _Alignas(XL_CACHE_LINE) _Atomic uint32_t heads[XL_LANES];
+    struct xl_link links[];
+};
+
+/* The pool is `memory`, or one line of the greatest size if that is more. NULL without memory. */
+struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes);
+void xl_store_destroy(struct xl_store *store);
+
+/* The largest payload that a line can have. */
+size_t xl_payload_limit(size_t max_line);
+
+static inline size_t xl_store_page_count(const struct xl_store *store)
+{
+    return (size_t)store->pool_pages + store->lanes;
+}
+
+XL_INLINE struct xl_page *xl_page_at(const struct xl_store *store, uint32_t number)
+{
+    return (struct xl_page *)(void *)(store->pages + (size_t)(number - 1) * XL_PAGE_SIZE);
+}
+
+static inline uint32_t xl_lane_own_page(const struct xl_store *store, uint32_t lane)
+{
+    return store->pool_pages + 1 + lane;
+}
+
+/* Takes `count` pages or none, and returns the first; xl_pool_following() gives the others. */
+uint32_t xl_pool_take(struct xl_store *store, uint32_t count);
+uint32_t xl_pool_following(const struct xl_store *store, uint32_t number);
+
+/* Has the cache fetch what taking the next page will touch, which the drain touched last. */
+void xl_pool_prefetch(const struct xl_store *store);
+
+/* Whether enough of the pool is in use to be worth a drain before its time. */
+bool xl_pool_is_filling(const struct xl_store *store);
+
+/* Notes that what is staged in a lane has been written. */
+void xl_lane_mark_done(const struct xl_store *store, uint32_t lane);
+
+/* Returns the pages that a lane is done with to the pool. For the holder of the drain. */
+void xl_lane_trim(struct xl_store *store, uint32_t lane);
+
+/* Makes a page or a slot free, in an order that a spool's reader can trust at any point. */
+void xl_page_clear(struct xl_page *page);

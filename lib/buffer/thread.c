@@ -1,0 +1,204 @@
+#include "buffer/thread.h"
+
+#include <string.h>
+
+#include "buffer/registry.h"
+#include "os/sys.h"
+#include "os/time.h"
+#include "text/format.h"
+
+_Static_assert(sizeof(struct xl_thread) == XL_CACHE_LINE, "a fast call touches one line of state");
+
+enum { WORD_BITS = 64 };
+
+static struct xl_thread unknown = {.busy = true};
+
+struct xl_thread xl_threads[XL_THREADS];
+_Alignas(XL_CACHE_LINE) _Atomic uint64_t xl_epoch = XL_NO_EPOCH + 1;
+XL_THREAD_LOCAL struct xl_thread *xl_self = &unknown;
+
+/* The registry's lock guards changes to these, and orders an entry's owners. */
+static uint64_t taken[XL_THREADS / WORD_BITS];
+static _Atomic uint32_t extent = XL_SHARED_LANE + 1;
+static _Atomic uint32_t alive;
+
+static void (*_Atomic equipper)(void);
+
+/* The lowest, so that lanes go to the first threads and drains have few entries to look at. */
+static uint32_t free_index(void)
+{
+    for (uint32_t word = 0; word < XL_LENGTH(taken); word++) {
+        const uint64_t free = ~taken[word] & (word ? UINT64_MAX : ~(UINT64_C(1) << XL_SHARED_LANE));
+        if (free)
+            return word * WORD_BITS + (uint32_t)__builtin_ctzll(free);
+    }
+    return XL_THREADS;
+}
+
+static void toggle_taken(const struct xl_thread *thread)
+{
+    const size_t index = (size_t)(thread - xl_threads);
+    taken[index / WORD_BITS] ^= UINT64_C(1) << index % WORD_BITS;
+}
+
+/* A new thread inherits its creator's kernel name, which says nothing until someone sets it. */
+static bool is_program_name(const char *name)
+{
+    char program[XL_KERNEL_NAME_SIZE + 1];
+    xl_read_small_file("/proc/self/comm", program, sizeof program);
+    const size_t size = strlen(name);
+    return size == 0 || (strncmp(name, program, size) == 0 && program[size] == '\n');
+}
+
+void xl_thread_default_name(struct xl_identity *identity)
+{
+    char kernel_name[XL_KERNEL_NAME_SIZE];
+    xl_kernel_thread_name(kernel_name);
+    identity->tid = xl_tid();
+    identity->named = false;
+
+    char *const name = identity->name;
+    size_t size;
+    if (identity->tid == xl_pid())
+        size = xl_format(name, XL_THREAD_NAME_MAX, "main").size;
+    else if (is_program_name(kernel_name))
+        size = xl_format(name, XL_THREAD_NAME_MAX, "%u", identity->tid).size;
+    else
+        size = xl_format(name, XL_THREAD_NAME_MAX, "%s", kernel_name).size;
+    identity->name_size = (uint8_t)size;
+}
+
+bool xl_thread_claim(void)
+{
+    const uint32_t index = free_index();
+    if (index == XL_THREADS)
+        return false;
+    struct xl_thread *const thread = &xl_threads[index];
+    if (!thread->identity)
+        thread->identity = xl_registry_allocate(sizeof *thread->identity);
+    if (!thread->identity)
+        return false;
+
+    memset(thread->identity, 0, offsetof(struct xl_identity, context));
+    xl_thread_default_name(thread->identity);
+    thread->origin_written = false;
+    atomic_store_explicit(&thread->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
+
+    toggle_taken(thread);
+    if (index >= xl_threads_extent())
+        atomic_store(&extent, index + 1);
+    atomic_fetch_add(&alive, 1);
+    xl_self = thread;
+    return true;
+}
+
+bool xl_thread_release(void)
+{
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    /* Still set if the thread ended from a signal handler. */
+    atomic_store_explicit(&xl_self->busy, false, memory_order_release);
+    toggle_taken(xl_self);
+    xl_self = &unknown;
+    const bool last = atomic_fetch_sub(&alive, 1) == 1;
+    xl_registry_unlock(&held);
+    return last;
+}
+
+void xl_thread_revoke(void)
+{
+    if (xl_thread_is_registered())
+        atomic_store_explicit(&xl_self->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
+}
+
+struct xl_origin xl_thread_origin(struct xl_identity *fallback)
+{
+    struct xl_identity *identity = xl_self->identity;
+    if (!identity) {
+        identity = fallback;
+        atomic_init(&identity->context_size, 0);
+        xl_thread_default_name(identity);
+    }
+    return xl_identity_origin(identity);
+}
+
+void xl_invalidate_fast_path(void)
+{
+    atomic_fetch_add(&xl_epoch, 1);
+}
+
+void xl_threads_equip_with(void (*equip)(void))
+{
+    equipper = equip;
+    xl_invalidate_fast_path();
+}
+
+void xl_thread_equip(void)
+{
+    static XL_THREAD_LOCAL bool equipped;
+    void (*const equip)(void) = equipper;
+    if (equip && !equipped) {
+        equipped = true;
+        equip();
+    }
+}
+
+uint32_t xl_threads_extent(void)
+{
+    return atomic_load(&extent);
+}
+
+uint32_t xl_threads_alive(void)
+{
+    return atomic_load(&alive);
+}
+
+bool xl_threads_are_idle(void)
+{
+    const struct xl_thread *const end = xl_threads + xl_threads_extent();
+    for (const struct xl_thread *thread = xl_threads; thread < end; thread++)
+        if (thread != xl_self && atomic_load(&thread->busy))
+            return false;
+    return true;
+}
+
+bool xl_threads_quiesce(int64_t deadline)
+{
+    xl_invalidate_fast_path();
+    if (xl_threads_alive() <= (xl_thread_is_registered() ? 1 : 0))
+        return true;
+    do {
+        xl_sleep(200 * XL_US);
+        if (xl_threads_are_idle())
+            return true;
+    } while (xl_monotonic() < deadline);
+    return false;
+}
+
+uint64_t xl_threads_lines(void)
+{
+    uint64_t lines = 0;
+    for (uint32_t i = xl_threads_extent(); i-- > 0;)
+        lines += atomic_load_explicit(&xl_threads[i].lines, memory_order_relaxed);
+    return lines;
+}
+
+void xl_threads_forked(void)
+{
+    const uint32_t count = xl_threads_extent();
+    memset(taken, 0, (count + WORD_BITS - 1) / WORD_BITS * sizeof *taken);
+    for (struct xl_thread *thread = xl_threads; thread < xl_threads + count; thread++)
+        if (thread != xl_self && atomic_load(&thread->busy))
+            atomic_store(&thread->busy, false);
+    atomic_store(&alive, xl_thread_is_registered());
+    xl_invalidate_fast_path();
+    if (!xl_thread_is_registered())
+        return;
+
+    toggle_taken(xl_self);
+    struct xl_identity *const identity = xl_self->identity;
+    if (identity->named)
+        identity->tid = xl_tid();
+    else
+        xl_thread_default_name(identity);
+}

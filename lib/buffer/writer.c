@@ -1,0 +1,173 @@
+#include "buffer/writer.h"
+
+#include "buffer/clock.h"
+#include "os/copy.h"
+
+/* How far the copying of a draft's pieces has come. */
+struct source {
+    const struct xl_span *piece;
+    size_t offset;
+};
+
+static char *copy_payload(char *out, struct source *from, size_t size)
+{
+    while (size > 0) {
+        const size_t part = XL_MIN(size, from->piece->size - from->offset);
+        if (part > 0)
+            out = xl_copy(out, from->piece->data + from->offset, part);
+        size -= part;
+        from->offset += part;
+        if (from->offset == from->piece->size)
+            *from = (struct source){.piece = from->piece + 1};
+    }
+    return out;
+}
+
+static char *put_record(char *out, uint32_t ticks, uint16_t site, uint16_t flags,
+                        struct source *from, size_t size)
+{
+    out = xl_record_put(out, ticks, site, (sizeof(struct xl_record) + size) | flags);
+    return copy_payload(out, from, size);
+}
+
+size_t xl_origin_size(const struct xl_origin *origin)
+{
+    return sizeof(struct xl_record) + sizeof(struct xl_origin_header) + origin->name.size +
+           origin->context.size;
+}
+
+static char *put_origin(char *out, const struct xl_origin *origin, uint64_t base)
+{
+    const struct xl_origin_header header = {
+        .base = base,
+        .thread = origin->thread,
+        .name_size = (uint8_t)origin->name.size,
+    };
+    out = xl_record_put(out, 0, XL_RECORD_ORIGIN, xl_origin_size(origin));
+    out = xl_copy(out, &header, sizeof header);
+    out = xl_copy(out, origin->name.data, origin->name.size);
+    return xl_copy(out, origin->context.data, origin->context.size);
+}
+
+static void move_to(struct xl_thread *writer, const struct xl_store *store, uint32_t number,
+                    uint64_t sequence)
+{
+    writer->page_number = number;
+    writer->page = xl_page_at(store, number);
+    writer->page->sequence = sequence;
+    writer->page->lane = (uint16_t)(writer - xl_threads);
+    writer->cursor = writer->page->records;
+}
+
+static void open_lane(struct xl_thread *writer, struct xl_store *store)
+{
+    const uint32_t lane = (uint32_t)(writer - xl_threads);
+    move_to(writer, store, xl_lane_own_page(store, lane), 1);
+    writer->store_serial = store->serial;
+    writer->origin_written = false;
+    atomic_store_explicit(&store->heads[lane], writer->page_number, memory_order_release);
+}
+
+static bool write_in_place(struct xl_thread *writer, const struct xl_origin *origin,
+                           const struct xl_draft *draft)
+{
+    const size_t room = (size_t)(xl_writer_limit(writer) - writer->cursor);
+    const size_t size = sizeof(struct xl_record) + draft->size;
+    if (size > room)
+        return false;
+
+    const uint64_t now = xl_ticks();
+    char *out = writer->cursor;
+    if (!writer->origin_written || now - writer->base > UINT32_MAX) {
+        if (xl_origin_size(origin) + size > room)
+            return false;
+        out = put_origin(out, origin, now);
+        writer->base = now;
+        writer->origin_written = true;
+    }
+    struct source from = {.piece = draft->pieces};
+    xl_writer_publish(writer, put_record(out, (uint32_t)(now - writer->base), draft->site,
+                                         draft->flags, &from, draft->size));
+    return true;
+}
+
+static uint16_t part_kind(bool first, bool last)
+{
+    if (first)
+        return XL_RECORD_FIRST_PART;
+    return last ? XL_RECORD_LAST_PART : XL_RECORD_MIDDLE_PART;
+}
+
+/* The new pages are linked to the lane last, so the drain sees the whole record or none of it. */
+static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
+                               const struct xl_origin *origin, const struct xl_draft *draft)
+{
+    const size_t room = XL_PAGE_ROOM - xl_origin_size(origin) - sizeof(struct xl_record);
+    const uint32_t count = draft->size <= room ? 1 : (uint32_t)((draft->size + room - 1) / room);
+    const uint32_t first = xl_pool_take(store, count);
+    if (first == XL_NO_PAGE)
+        return false;
+    XL_STEP("publish: pages taken");
+
+    struct xl_link *const tail = &store->links[writer->page_number];
+    struct source from = {.piece = draft->pieces};
+    size_t left = draft->size;
+    writer->base = xl_ticks();
+    writer->origin_written = true;
+    for (uint32_t number = first; number != XL_NO_PAGE;) {
+        const bool last = left <= room;
+        const size_t part = XL_MIN(left, room);
+        move_to(writer, store, number, writer->page->sequence + 1);
+        writer->cursor = put_record(put_origin(writer->cursor, origin, writer->base), 0,
+                                    count == 1 ? draft->site : part_kind(number == first, last),
+                                    draft->flags, &from, part);
+        left -= part;
+        /* Release: for a spool's reader, which finds pages without the links. */
+        atomic_store_explicit(&writer->page->committed,
+                              (uint16_t)(writer->cursor - writer->page->records),
+                              memory_order_release);
+        number = last ? XL_NO_PAGE : xl_pool_following(store, number);
+        atomic_store_explicit(&store->links[writer->page_number].next, number,
+                              memory_order_relaxed);
+        XL_STEP("publish: page filled");
+    }
+    atomic_store_explicit(&tail->next, first, memory_order_release);
+    xl_writer_publish(writer, writer->cursor);
+    return true;
+}
+
+bool xl_writer_next_page(struct xl_thread *writer, struct xl_store *store, uint64_t base)
+{
+    const uint32_t number = xl_pool_take(store, 1);
+    if (number == XL_NO_PAGE)
+        return false;
+    struct xl_link *const tail = &store->links[writer->page_number];
+    const struct xl_origin origin = xl_identity_origin(writer->identity);
+    move_to(writer, store, number, writer->page->sequence + 1);
+    writer->base = base;
+    writer->cursor = put_origin(writer->cursor, &origin, base);
+    atomic_store_explicit(&tail->next, number, memory_order_release);
+    XL_STEP("publish: page turned");
+    xl_pool_prefetch(store);
+    return true;
+}
+
+enum xl_writer_result xl_writer_write(struct xl_thread *writer, struct xl_store *store,
+                                      const struct xl_origin *origin, const struct xl_draft *draft)
+{
+    if (writer->store_serial != store->serial)
+        open_lane(writer, store);
+    if (write_in_place(writer, origin, draft))
+        return XL_WROTE;
+    return write_in_new_pages(writer, store, origin, draft) ? XL_WROTE_IN_NEW_PAGE
+                                                            : XL_POOL_IS_SHORT;
+}
+
+void xl_writer_fill_slot(struct xl_page *slot, const struct xl_origin *origin,
+                         const struct xl_draft *draft)
+{
+    struct source from = {.piece = draft->pieces};
+    const char *const end = put_record(put_origin(slot->records, origin, xl_ticks()), 0,
+                                       draft->site, draft->flags, &from, draft->size);
+    atomic_store_explicit(&slot->committed, (uint16_t)(end - slot->records), memory_order_release);
+}

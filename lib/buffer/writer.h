@@ -1,0 +1,61 @@
+/*
+ * Writing records at the tail of a lane. The writer owns the thread entry, and has set its
+ * `busy` flag. Nothing here waits, or makes a system call.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "buffer/store.h"
+#include "buffer/thread.h"
+#include "os/hooks.h"
+
+XL_INLINE char *xl_writer_limit(const struct xl_thread *writer)
+{
+    return (char *)writer->page + XL_PAGE_SIZE;
+}
+
+/* Returns where the payload goes. */
+XL_INLINE char *xl_record_put(char *at, uint32_t ticks, uint16_t site, size_t size)
+{
+    const struct xl_record record = {.ticks = ticks, .site = site, .size = (uint16_t)size};
+    memcpy(at, &record, sizeof record);
+    return at + sizeof record;
+}
+
+/* Makes one line, which ends at `end`, visible to the drain and to a spool's reader. */
+XL_INLINE void xl_writer_publish(struct xl_thread *writer, char *end)
+{
+    struct xl_page *const page = writer->page;
+    const uint64_t lines = atomic_load_explicit(&writer->lines, memory_order_relaxed);
+    writer->cursor = end;
+    XL_STEP("publish: record written");
+    /* Both releases pair with the acquires in buffer/merge.c and drain/pass.c. */
+    atomic_store_explicit(&page->committed, (uint16_t)(end - page->records), memory_order_release);
+    atomic_store_explicit(&writer->lines, lines + 1, memory_order_release);
+    XL_STEP("publish: committed");
+}
+
+/* A record to be written. Only a TEXT record may be larger than a page has room for. */
+struct xl_draft {
+    uint16_t site;
+    uint16_t flags; /* XL_RECORD_BELOW_ROOT */
+    const struct xl_span *pieces;
+    size_t size; /* of the pieces together */
+};
+
+enum xl_writer_result { XL_WROTE, XL_WROTE_IN_NEW_PAGE, XL_POOL_IS_SHORT };
+
+/* Stamps and publishes a record of any size, or changes nothing when the pool is short. */
+enum xl_writer_result xl_writer_write(struct xl_thread *writer, struct xl_store *store,
+                                      const struct xl_origin *origin, const struct xl_draft *draft);
+
+/* Moves a thread's own lane on to a fresh page. A line must follow. False if the pool is empty. */
+bool xl_writer_next_page(struct xl_thread *writer, struct xl_store *store, uint64_t base);
+
+/* What an ORIGIN record takes. */
+size_t xl_origin_size(const struct xl_origin *origin);
+
+/* Stamps a record into an empty slot, which it must fit, and commits it. Signal-safe. */
+void xl_writer_fill_slot(struct xl_page *slot, const struct xl_origin *origin,
+                         const struct xl_draft *draft);

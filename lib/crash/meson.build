@@ -1,0 +1,3 @@
+sources += files(
+  'altstack.c', 'backtrace.c', 'drain.c', 'guard.c', 'handler.c', 'report.c', 'signal_pipe.c',
+)

@@ -1,0 +1,80 @@
+#include "log/deliver.h"
+
+#include "buffer/shared_lane.h"
+#include "drain/drain.h"
+#include "drain/flush.h"
+#include "drain/flusher.h"
+#include "drain/log.h"
+#include "drain/schedule.h"
+#include "drain/wake.h"
+
+/* The longest that a caller who need not see its line written waits for another's drain. */
+#define TURN_WAIT (100 * XL_MS)
+
+/* The mode for this line: unbuffered, if the one who should drain it cannot be reached. */
+static enum xl_mode notify_drainer(void)
+{
+    const enum xl_mode mode = xl_log.mode;
+    if (mode != XL_MODE_BACKGROUND && mode != XL_MODE_LOOP)
+        return mode;
+    const bool attended = mode == XL_MODE_LOOP || xl_flusher_start() == 0;
+    return attended && xl_schedule_notify() ? mode : XL_MODE_UNBUFFERED;
+}
+
+static void drain_without_waiting_for_sinks(void)
+{
+    struct xl_outcome outcome;
+    if (!xl_flusher_wake() && !xl_drain_once(XL_IN_CALLER, xl_monotonic() + TURN_WAIT, &outcome))
+        xl_drain_soon(XL_IN_CALLER);
+}
+
+static void follow_up(const struct xl_store *store, enum crosslog_level level, bool page_is_full)
+{
+    const enum xl_mode mode = notify_drainer();
+    const bool drop = xl_log.drop;
+    struct xl_outcome outcome;
+    if (level == CROSSLOG_LEVEL_FATAL)
+        xl_sinks_recheck();
+    if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
+        xl_flush(XL_HANDED_OVER, drop ? xl_monotonic() + XL_PATIENCE : XL_NEVER);
+    else if (mode == XL_MODE_UNBUFFERED && !drop)
+        xl_flush(XL_HANDED_OVER, XL_NEVER);
+    else if (mode == XL_MODE_UNBUFFERED || level == CROSSLOG_LEVEL_ERROR)
+        drain_without_waiting_for_sinks();
+    else if (page_is_full && mode == XL_MODE_BUFFERED)
+        xl_drain_once(XL_IN_CALLER, XL_AT_ONCE, &outcome);
+    else if (page_is_full && xl_pool_is_filling(store))
+        xl_wake();
+}
+
+void xl_deliver(struct xl_store *store, const struct xl_origin *origin,
+                const struct xl_draft *draft, enum crosslog_level level)
+{
+    for (bool tried_drain = false;; tried_drain = true) {
+        const uint32_t progress = xl_event_count(&xl_pass_progress);
+        const enum xl_writer_result result = xl_lane_write(store, origin, draft);
+        if (result != XL_POOL_IS_SHORT) {
+            follow_up(store, level, result == XL_WROTE_IN_NEW_PAGE);
+            return;
+        }
+        XL_STEP("publish: pool empty");
+        /* A close that gave up waiting for this call has left its store with no drain. */
+        if ((xl_log.drop && tried_drain) || xl_pass_serial() != store->serial)
+            break;
+        if (xl_log.drop && level != CROSSLOG_LEVEL_FATAL)
+            drain_without_waiting_for_sinks();
+        else if (xl_log.drop)
+            xl_flush(XL_HANDED_OVER, xl_monotonic() + XL_PATIENCE);
+        else
+            xl_flush_for_pages(progress);
+    }
+    xl_count(XL_ACCEPTED, 1);
+    xl_count(XL_LOST_OVERFLOW, 1);
+    /* The notice of the loss is a line like any other. */
+    notify_drainer();
+}
+
+bool xl_deliver_allows_fast_calls(void)
+{
+    return !xl_sinks_sync_at(CROSSLOG_LEVEL_WARN) && notify_drainer() != XL_MODE_UNBUFFERED;
+}

@@ -1,0 +1,78 @@
+/*
+ * The fast path of a log call: no lock, no read-modify-write, no system call, and no
+ * question but whether the ticket is good and the record fits. buffer/thread.h has the
+ * protocol. Whatever fails here goes to xl_submit(), which starts over.
+ */
+#pragma once
+
+#include "buffer/writer.h"
+#include "os/time.h"
+
+struct xl_fast {
+    struct xl_thread *writer;
+    uint64_t ticks; /* since the page's base */
+};
+
+XL_INLINE void xl_fast_end(const struct xl_fast *fast)
+{
+    atomic_store_explicit(&fast->writer->busy, false, memory_order_release);
+}
+
+/*
+ * `now` is from xl_cycles(), which is slow but overlaps with whatever follows it, so callers read
+ * it first. On success, xl_fast_publish() or xl_fast_end() is due.
+ */
+XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
+{
+    struct xl_thread *const writer = fast->writer = xl_self;
+    if (XL_UNLIKELY(atomic_load_explicit(&writer->busy, memory_order_relaxed)))
+        return false;
+    atomic_store_explicit(&writer->busy, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    XL_STEP("publish: busy");
+
+    /* Relaxed: the slow path that gave out the ticket did the acquiring. */
+    if (XL_LIKELY(atomic_load_explicit(&writer->fast_epoch, memory_order_relaxed) ==
+                  atomic_load_explicit(&xl_epoch, memory_order_relaxed))) {
+        fast->ticks = now - writer->base;
+        if (XL_LIKELY(fast->ticks <= UINT32_MAX))
+            return true;
+    }
+    xl_fast_end(fast);
+    return false;
+}
+
+/* Turns the page, unless a full one calls for a drain. That takes one compare-and-swap. */
+bool xl_fast_next_page(struct xl_thread *writer, uint64_t base);
+
+XL_INLINE bool xl_fast_fits(const struct xl_fast *fast, size_t size)
+{
+    return sizeof(struct xl_record) + size <=
+           (size_t)(xl_writer_limit(fast->writer) - fast->writer->cursor);
+}
+
+/* Makes room for a payload of `size` bytes, which then has to be published. */
+XL_INLINE bool xl_fast_reserve(struct xl_fast *fast, size_t size)
+{
+    if (XL_LIKELY(xl_fast_fits(fast, size)))
+        return true;
+    if (size > XL_FRESH_ROOM || !xl_fast_next_page(fast->writer, fast->writer->base + fast->ticks))
+        return false;
+    fast->ticks = 0;
+    return true;
+}
+
+XL_INLINE char *xl_fast_payload(const struct xl_fast *fast)
+{
+    return fast->writer->cursor + sizeof(struct xl_record);
+}
+
+/* Publishes the payload from `start` to `end`, and ends the call. */
+XL_INLINE void xl_fast_publish(const struct xl_fast *fast, uint16_t site, char *start, char *end)
+{
+    char *const record = start - sizeof(struct xl_record);
+    xl_record_put(record, (uint32_t)fast->ticks, site, (size_t)(end - record));
+    xl_writer_publish(fast->writer, end);
+    xl_prefetch_to_write(end + XL_PREFETCH_DISTANCE);
+    xl_fast_end(fast);
+}

@@ -1,0 +1,156 @@
+#include "log/recovery.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "log/replay.h"
+#include "os/sys.h"
+#include "sink/sinks.h"
+#include "spool/directory.h"
+#include "text/format.h"
+
+struct recovery {
+    int directory;
+    size_t max_line;
+    bool sinks_failed; /* so later files wait, to stay in order and to keep open short */
+};
+
+/* What there is to say about one file. */
+struct outcome {
+    int error;
+    uint64_t damage;
+    uint64_t unclaimed;
+    struct xl_spool_name aside; /* its new name, or empty */
+};
+
+static int replay_file(struct recovery *recovery, int fd, struct outcome *outcome)
+{
+    struct xl_spool_reader *reader = NULL;
+    int error = xl_spool_read(&reader, fd);
+    if (error)
+        return error;
+    outcome->damage = reader->check.damage;
+    if (reader->check.lines == 0)
+        error = 0;
+    else if (recovery->sinks_failed)
+        error = XL_REPLAY_SINK_FAILED;
+    else if (!xl_spool_size_is_allowed(xl_spool_size(&reader->header)))
+        error = -EFBIG;
+    else
+        error = xl_spool_replay(reader, fd, recovery->max_line);
+    outcome->unclaimed = reader->unclaimed;
+    recovery->sinks_failed |= error == XL_REPLAY_SINK_FAILED;
+    xl_spool_reader_free(reader);
+    return error;
+}
+
+static void set_aside(int directory, const char *name, const char *why, struct outcome *outcome)
+{
+    struct xl_spool_name aside = {{0}};
+    xl_format(aside.text, sizeof aside.text - 1, "%s.%s", name, why);
+    struct stat status;
+    for (unsigned number = 2;
+         XL_SYS(fstatat(directory, aside.text, &status, AT_SYMLINK_NOFOLLOW)) == 0; number++)
+        if (xl_format(aside.text, sizeof aside.text, "%s.%s.%u", name, why, number).size ==
+            sizeof aside.text)
+            return;
+    if (XL_SYS(renameat(directory, name, directory, aside.text)) == 0)
+        outcome->aside = aside;
+}
+
+static void recover_file(struct recovery *recovery, const char *name, struct outcome *outcome)
+{
+    const int directory = recovery->directory;
+    const int fd = xl_spool_claim(directory, name, true);
+    if (fd < 0) {
+        const bool is_not_ours = fd == -EBUSY || fd == -ENOENT || fd == -EPERM || fd == -ELOOP;
+        outcome->error = is_not_ours ? 0 : fd;
+        return;
+    }
+    XL_STEP("recover: claimed");
+    outcome->error = replay_file(recovery, fd, outcome);
+    if (outcome->error == XL_REPLAY_OVERTAKEN)
+        outcome->error = replay_file(recovery, fd, outcome);
+    XL_STEP("recover: replayed");
+
+    if (outcome->error == -EPROTONOSUPPORT)
+        set_aside(directory, name, "newer", outcome);
+    else if (outcome->error == -EBADMSG || (!outcome->error && outcome->damage))
+        set_aside(directory, name, "damaged", outcome);
+    else if (!outcome->error && outcome->unclaimed)
+        set_aside(directory, name, "unclaimed", outcome);
+    else if (!outcome->error)
+        XL_SYS_SURE(unlinkat(directory, name, 0));
+    XL_SYS_SURE(close(fd));
+}
+
+static void report(const char *name, const struct outcome *outcome)
+{
+    const bool moved = outcome->aside.text[0];
+    const char *const fate = moved ? "set aside as " : "kept";
+    if (outcome->error)
+        xl_spool_say("cannot recover the spool %s: %s; it is %s%s", name,
+                     outcome->error == XL_REPLAY_SINK_FAILED ? "a sink did not take its lines"
+                                                             : xl_spool_read_error(outcome->error),
+                     fate, outcome->aside.text);
+    else if (outcome->damage)
+        xl_spool_say("the spool %s is damaged in %llu place%s, and may have had more lines; it is "
+                     "%s%s",
+                     name, (unsigned long long)outcome->damage, outcome->damage == 1 ? "" : "s",
+                     fate, outcome->aside.text);
+    if (!outcome->error && outcome->unclaimed)
+        xl_spool_say("no sink takes %llu of the lines in the spool %s; it is %s%s",
+                     (unsigned long long)outcome->unclaimed, name, fate, outcome->aside.text);
+}
+
+static int recover_files(struct recovery *recovery, const char *service)
+{
+    struct xl_spool_list list;
+    int error = xl_spool_list(&list, recovery->directory, service, XL_SPOOL_SUFFIX);
+    struct outcome *const outcomes =
+        error ? NULL : XL_ALLOC(calloc(list.count + 1, sizeof *outcomes));
+    if (!error && !outcomes)
+        error = -ENOMEM;
+    for (size_t i = 0; !error && i < list.count; i++)
+        recover_file(recovery, list.names[i].text, &outcomes[i]);
+    /* Last, since a complaint about one file would end the torn line that another completes. */
+    for (size_t i = 0; !error && i < list.count; i++)
+        report(list.names[i].text, &outcomes[i]);
+    free(outcomes);
+    free(list.names);
+    return error;
+}
+
+static void remove_drafts(int directory, const char *service)
+{
+    struct xl_spool_list list;
+    xl_spool_list(&list, directory, service, XL_SPOOL_SUFFIX XL_SPOOL_DRAFT);
+    for (size_t i = 0; i < list.count; i++) {
+        const int fd = xl_spool_claim(directory, list.names[i].text, true);
+        if (fd < 0)
+            continue;
+        XL_SYS_SURE(unlinkat(directory, list.names[i].text, 0));
+        XL_SYS_SURE(close(fd));
+    }
+    free(list.names);
+}
+
+void xl_spool_recover_all(const char *path, const struct xl_settings *settings)
+{
+    xl_sinks_set_witness((struct xl_witness){0});
+    struct recovery recovery = {
+        .directory = xl_spool_directory_open(path),
+        .max_line = settings->max_line,
+    };
+    int error = XL_MIN(recovery.directory, 0);
+    if (!error) {
+        remove_drafts(recovery.directory, settings->name);
+        error = recover_files(&recovery, settings->name);
+        XL_SYS_SURE(close(recovery.directory));
+    }
+    if (error)
+        xl_spool_say("cannot look for spools in %s: %s", path, strerror(-error));
+}

@@ -1,0 +1,185 @@
+#include "log/submit.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "buffer/capture.h"
+#include "buffer/fields.h"
+#include "buffer/loggers.h"
+#include "buffer/message.h"
+#include "buffer/shared_lane.h"
+#include "drain/drain.h"
+#include "log/deliver.h"
+#include "log/direct.h"
+#include "log/emergency.h"
+#include "log/lifetime.h"
+#include "log/park.h"
+#include "log/register.h"
+#include "os/host.h"
+#include "os/sys.h"
+#include "text/format.h"
+
+enum {
+    CLOSED_MAX_LINE = 64 * 1024,
+    LONGEST_CHARACTER = 4,
+    FIELDS_ON_STACK = 512,
+};
+
+/* Memory for part of a line: on the stack if it is small, and also if the heap has no room. */
+struct scratch {
+    char *data;
+    size_t size;
+    char *heap;
+};
+
+static void grow(struct scratch *scratch, size_t size)
+{
+    char *const heap = size > scratch->size ? XL_ALLOC(malloc(size + XL_READ_SLACK)) : NULL;
+    if (heap)
+        *scratch = (struct scratch){.data = heap, .size = size, .heap = heap};
+}
+
+struct submission {
+    const struct xl_call *call;
+    int host_errno;
+    struct xl_store *store; /* NULL while the log is closed */
+    struct xl_origin origin;
+    uint16_t flags;
+    struct scratch body;
+};
+
+static void deliver(const struct submission *submission, uint16_t site,
+                    const struct xl_span *pieces, size_t size)
+{
+    const struct xl_draft draft = {site, submission->flags, pieces, size};
+    xl_deliver(submission->store, &submission->origin, &draft, submission->call->level);
+}
+
+/* False when the call has no site with a plan, or its arguments do not fit in a page. */
+static bool submit_arguments(const struct submission *submission)
+{
+    const struct xl_call *const call = submission->call;
+    const struct xl_site *const site =
+        call->site ? xl_site_find(call->site, call->gate, call->format, call->fields) : NULL;
+    if (!site)
+        return false;
+
+    char *const payload = submission->body.data;
+    const size_t room =
+        XL_PAGE_ROOM - xl_origin_size(&submission->origin) - sizeof(struct xl_record);
+    va_list values;
+    va_copy(values, *call->values);
+    const char *const end = xl_capture(payload, payload + room, site, call->fields, values);
+    va_end(values);
+    if (end) {
+        const struct xl_span piece = {payload, (size_t)(end - payload)};
+        deliver(submission, site->number, &piece, piece.size);
+    }
+    return end != NULL;
+}
+
+static size_t fill_body(const struct submission *submission)
+{
+    errno = submission->host_errno;
+    return xl_call_message(submission->call, submission->body.data, submission->body.size,
+                           xl_format_libc);
+}
+
+/* It keeps a few bytes past the limit, to see where the last character ends. */
+static void make_body(struct submission *submission, size_t max_line, struct xl_line *line)
+{
+    struct scratch *const body = &submission->body;
+    size_t size = fill_body(submission);
+    if (size > body->size - LONGEST_CHARACTER) {
+        grow(body, XL_MIN(size, max_line) + LONGEST_CHARACTER);
+        if (body->heap)
+            size = fill_body(submission);
+    }
+    const size_t limit = XL_MIN(max_line, body->size - LONGEST_CHARACTER);
+    if (size == limit + 1 && body->data[limit] == '\n')
+        size = limit;
+    xl_message_set_text(line, (struct xl_span){body->data, XL_MIN(size, body->size)}, limit);
+}
+
+static void submit_text(struct submission *submission)
+{
+    const struct xl_call *const call = submission->call;
+    const size_t max_line = submission->store ? submission->store->max_line : CLOSED_MAX_LINE;
+    const struct xl_source source =
+        xl_source_of(call->gate, call->level, call->file, call->line, call->function);
+    char small[FIELDS_ON_STACK + XL_READ_SLACK];
+    struct scratch fields = {.data = small, .size = FIELDS_ON_STACK};
+    struct xl_line line = {.source = &source, .origin = &submission->origin, .fields = {small, 0}};
+
+    make_body(submission, max_line, &line);
+    if (call->fields) {
+        grow(&fields, XL_MIN(xl_fields_size(call->fields), xl_fields_limit(max_line)));
+        line.fields.data = fields.data;
+        line.fields.size = xl_fields_store(fields.data, fields.size, call->fields, &line.cut);
+    }
+    if (submission->store) {
+        struct xl_payload payload;
+        xl_message_pack(&payload, &line);
+        deliver(submission, XL_RECORD_TEXT, payload.pieces, payload.size);
+    } else {
+        xl_write_direct(&line, XL_NEVER);
+    }
+    if (fields.heap)
+        free(fields.heap);
+    if (submission->body.heap)
+        free(submission->body.heap);
+}
+
+static bool fast_path_allowed(const struct xl_store *store)
+{
+    return xl_clock_counts_cycles() && xl_lane_is_own(store) && xl_self->origin_written &&
+           xl_deliver_allows_fast_calls() && !xl_loggers_admit_below_root() && !xl_park_is_on();
+}
+
+static void submit(const struct xl_call *call, int host_errno)
+{
+    struct xl_thread *const self = xl_self;
+    atomic_store(&self->busy, true);
+    /* Read before all that the ticket stands for, so a change from here on voids it. */
+    const uint64_t epoch = atomic_load(&xl_epoch);
+    XL_STEP("publish: slow path");
+    xl_thread_equip();
+
+    char on_stack[XL_PAGE_SIZE + XL_READ_SLACK];
+    struct submission submission = {
+        .call = call,
+        .host_errno = host_errno,
+        .store = xl_log.store,
+        .origin = xl_thread_origin(NULL),
+        .flags = xl_logger_below_root(call->gate, call->level) ? XL_RECORD_BELOW_ROOT : 0,
+        .body = {.data = on_stack, .size = XL_PAGE_SIZE},
+    };
+    if (!submission.store) {
+        /* Stderr may block, and a later close is not to wait for that. */
+        atomic_store_explicit(&self->busy, false, memory_order_release);
+        submit_text(&submission);
+        return;
+    }
+    xl_fork_adopt_spool(submission.store);
+    if (!submit_arguments(&submission))
+        submit_text(&submission);
+    atomic_store_explicit(&self->fast_epoch,
+                          fast_path_allowed(submission.store) ? epoch : XL_NO_EPOCH,
+                          memory_order_relaxed);
+    atomic_store_explicit(&self->busy, false, memory_order_release);
+}
+
+void xl_submit(const struct xl_call *call)
+{
+    const bool nested =
+        xl_drain_is_mine() ||
+        (xl_thread_is_registered() && atomic_load_explicit(&xl_self->busy, memory_order_relaxed));
+    if (nested || !xl_thread_register()) {
+        xl_emergency_submit(call);
+        return;
+    }
+    const struct xl_host_state host = xl_host_save();
+    xl_park_wait();
+    submit(call, host.error);
+    xl_host_restore(host);
+}

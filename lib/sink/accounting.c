@@ -1,0 +1,239 @@
+#include "sink/accounting.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "buffer/fields.h"
+#include "os/error.h"
+#include "os/host.h"
+#include "os/sys.h"
+#include "os/time.h"
+#include "text/format.h"
+#include "text/utf8.h"
+
+static const int64_t complaint_interval = XL_MINUTE;
+
+enum { NONE, BUSY, KEPT };
+
+/* The first failure since a flush last asked. */
+static struct {
+    _Atomic unsigned state;
+    int error;
+    const char *action;
+    char name[XL_SINK_NAME_SIZE];
+} failure;
+
+static const char *describe(int error)
+{
+    const char *const text = xl_error_text(-error);
+    return text ? text : "Unknown error";
+}
+
+/* The loss notices in a run leave the buffer with it. */
+static void retire_notices(struct xl_sink *sink, struct xl_run run, bool written)
+{
+    for (size_t cause = 0; cause < XL_CAUSES; cause++) {
+        struct xl_loss_notice *const notice = &run.buffer->notices[cause];
+        if (XL_LIKELY(!notice->total) || notice->line >= run.to.lines)
+            continue;
+        if (written && notice->total > sink->reported[cause])
+            sink->reported[cause] = notice->total;
+        notice->total = 0;
+    }
+}
+
+void xl_sink_sent(struct xl_sink *sink, struct xl_run run)
+{
+    if (xl_run_is_empty(run))
+        return;
+    const uint32_t count = xl_run_count(run);
+    if (!xl_run_pass(run))
+        return;
+    sink->mid_line = run.buffer->data[run.to.bytes - 1] != '\n';
+    xl_count(XL_WRITTEN, count);
+    retire_notices(sink, run, true);
+}
+
+void xl_sink_add_unreported(struct xl_sink *sink, enum xl_counter cause, uint64_t count)
+{
+    if (count == 0)
+        return;
+    sink->lost[cause - XL_LOST_OVERFLOW] += count;
+    sink->has_unreported = true;
+}
+
+static void lose_buffer(struct xl_sink *sink, struct xl_buffer *buffer, enum xl_counter cause)
+{
+    struct xl_run run = xl_buffer_pending(buffer);
+    if (xl_run_is_empty(run))
+        return;
+    if (sink->mid_line && sink->kind->cut) {
+        /* A line that lacks only its newline gets it when the next one starts. */
+        if (*xl_run_text(run).data == '\n')
+            xl_sink_sent(sink, xl_run_prefix(run, 1));
+        sink->kind->cut(sink);
+        run = xl_buffer_pending(buffer);
+    }
+    sink->mid_line = false;
+    const uint32_t count = xl_run_count(run);
+    if (!xl_run_pass(run))
+        return;
+    xl_count(cause, count);
+    xl_sink_add_unreported(sink, cause, count);
+    retire_notices(sink, run, false);
+}
+
+void xl_sink_lose(struct xl_sink *sink, enum xl_counter cause)
+{
+    for (unsigned turn = 0; turn < 2; turn++)
+        lose_buffer(sink, xl_sink_buffer_in_turn(sink, turn), cause);
+}
+
+void xl_sink_forget_losses(struct xl_sink *sink)
+{
+    for (size_t cause = 0; cause < XL_CAUSES; cause++)
+        sink->lost[cause] = sink->reported[cause] = 0;
+    failure.state = NONE;
+}
+
+/* `line` brings the time, the text and the fields. */
+static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer,
+                         enum crosslog_level level, struct xl_line line)
+{
+    const struct xl_source source = {
+        .level = level,
+        .logger = XL_SPAN("crosslog"),
+        .file = XL_SPAN(""),
+        .function = XL_SPAN(""),
+    };
+    const struct xl_origin origin = {
+        .pid = xl_pid(),
+        .thread = xl_tid(),
+        .name = XL_SPAN("crosslog"),
+        .context = XL_SPAN(""),
+    };
+    line.source = &source;
+    line.origin = &origin;
+    xl_buffer_add(buffer, xl_sink_encode(sink, buffer, &line), level | XL_TAG_NOTICE);
+}
+
+void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer,
+                        enum crosslog_level level, struct xl_span text)
+{
+    if (!xl_buffer_has_room(buffer))
+        return;
+    /* A copy gives the encoder the slack that it may read. */
+    enum { LONGEST = 1024 };
+    char copy[LONGEST + XL_READ_SLACK];
+    const struct xl_line line = {
+        .wall = xl_wall(),
+        .body = {copy, XL_MIN(text.size, LONGEST)},
+        .fields = {copy, 0},
+        .cut = text.size > LONGEST,
+    };
+    memcpy(copy, text.data, line.body.size);
+    put_own_line(sink, buffer, level, line);
+}
+
+static const char *name_cause(const struct xl_sink *sink, size_t cause)
+{
+    switch (cause + XL_LOST_OVERFLOW) {
+    case XL_LOST_OVERFLOW:
+        return "the pool was full";
+    case XL_LOST_EMERGENCY:
+        return "the emergency slots were full";
+    case XL_LOST_STALLED:
+        return "the sink was stalled";
+    default:
+        return describe(sink->last_error);
+    }
+}
+
+static void put_loss(const struct xl_sink *sink, struct xl_buffer *buffer, size_t cause,
+                     uint64_t count, int64_t wall)
+{
+    enum { TEXT_SIZE = 96, FIELDS_SIZE = 32 };
+    char text[TEXT_SIZE + XL_READ_SLACK];
+    char fields[FIELDS_SIZE + XL_READ_SLACK];
+    const struct crosslog_field list[] = {crosslog_uint("lost", count), crosslog_end_()};
+    bool incomplete = false;
+    const struct xl_line line = {
+        .wall = wall,
+        .body = xl_format(text, TEXT_SIZE, "lost %llu line%s: %s", (unsigned long long)count,
+                          count == 1 ? "" : "s", name_cause(sink, cause)),
+        .fields = {fields, xl_fields_store(fields, FIELDS_SIZE, list, &incomplete)},
+    };
+    put_own_line(sink, buffer, CROSSLOG_LEVEL_WARN, line);
+}
+
+bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t wall)
+{
+    const uint32_t lines_before = buffer->end.lines;
+    sink->has_unreported = false;
+    for (size_t cause = 0; cause < XL_CAUSES; cause++) {
+        const uint64_t total = sink->lost[cause];
+        const uint64_t unreported = total - sink->reported[cause];
+        if (unreported == 0)
+            continue;
+        sink->has_unreported = true;
+        /* One notice of a cause at a time, since each starts from what has been told. */
+        const bool under_way =
+            buffer->notices[cause].total || sink->buffers[XL_TAKEOVER].notices[cause].total;
+        if (under_way || !xl_buffer_has_room(buffer))
+            continue;
+        buffer->notices[cause] = (struct xl_loss_notice){total, buffer->end.lines};
+        put_loss(sink, buffer, cause, unreported, wall);
+    }
+    return buffer->end.lines != lines_before;
+}
+
+static void complain(struct xl_sink *sink, const char *action, int error)
+{
+    const int64_t now = xl_monotonic();
+    if (sink->is_stderr || now < sink->next_complaint)
+        return;
+    sink->next_complaint = now + complaint_interval;
+    char room[XL_SINK_NAME_SIZE + 128];
+    const struct xl_span text = xl_format(room, sizeof room, "crosslog: cannot %s %s: %s\n", action,
+                                          sink->name, describe(error));
+    (void)xl_write_without_signals(STDERR_FILENO, text.data, text.size, XL_AT_ONCE);
+}
+
+/* Whoever turns the state to BUSY has the other members to itself. */
+static bool seize_failure(unsigned from)
+{
+    return atomic_compare_exchange_strong(&failure.state, &from, BUSY);
+}
+
+void xl_sink_failed(struct xl_sink *sink, const char *action, int error)
+{
+    xl_count(XL_ERRORS, 1);
+    if (seize_failure(NONE)) {
+        failure.error = error;
+        failure.action = action;
+        memcpy(failure.name, sink->name, sizeof failure.name);
+        failure.state = KEPT;
+    }
+    complain(sink, action, error);
+}
+
+int xl_sinks_take_error(void)
+{
+    if (!seize_failure(KEPT))
+        return 0;
+    const int error = xl_fail(failure.error, "Cannot %s %s: %s.", failure.action, failure.name,
+                              describe(failure.error));
+    failure.state = NONE;
+    return error;
+}
+
+void xl_sink_name(struct xl_sink *sink, const char *name)
+{
+    const size_t size = xl_utf8_cut(xl_span_of(name), sizeof sink->name - 1);
+    memcpy(sink->name, name, size);
+    sink->name[size] = '\0';
+    for (char *at = sink->name; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+}

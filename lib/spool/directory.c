@@ -1,0 +1,174 @@
+#include "spool/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/sys.h"
+#include "text/format.h"
+
+struct xl_spool_name xl_spool_name_for(const char *service, uint64_t time, uint32_t pid)
+{
+    struct xl_spool_name name = {{0}};
+    xl_format(name.text, sizeof name.text - 1, "%s.%016llu.%u" XL_SPOOL_SUFFIX, service,
+              (unsigned long long)time, pid);
+    return name;
+}
+
+int xl_spool_directory_open(const char *path)
+{
+    const int fd = XL_SYS(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    return fd < 0 ? -errno : fd;
+}
+
+/* Exactly two numbers, so that the service `web` takes nothing of `web.1`. */
+static bool is_wanted(const char *name, const char *service, const char *suffix)
+{
+    if (!service)
+        return strlen(name) > strlen(suffix) &&
+               strcmp(name + strlen(name) - strlen(suffix), suffix) == 0;
+    if (strncmp(name, service, strlen(service)) != 0)
+        return false;
+    name += strlen(service);
+    for (int numbers = 0; numbers < 2; numbers++) {
+        const size_t digits = *name == '.' ? strspn(name + 1, "0123456789") : 0;
+        if (digits == 0)
+            return false;
+        name += 1 + digits;
+    }
+    return strcmp(name, suffix) == 0;
+}
+
+static int append(struct xl_spool_list *list, const char *name)
+{
+    /* The room doubles whenever the count is a power of two. */
+    if ((list->count & (list->count - 1)) == 0) {
+        const size_t room = XL_MAX(2 * list->count, (size_t)1);
+        struct xl_spool_name *const names = XL_ALLOC(realloc(list->names, room * sizeof *names));
+        if (!names)
+            return -ENOMEM;
+        list->names = names;
+    }
+    memcpy(list->names[list->count++].text, name, strlen(name) + 1);
+    return 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+int xl_spool_list(struct xl_spool_list *list, int directory, const char *service,
+                  const char *suffix)
+{
+    *list = (struct xl_spool_list){0};
+    const int fd = XL_SYS(openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (fd < 0)
+        return -errno;
+    DIR *const stream = XL_ALLOC(fdopendir(fd));
+    if (!stream) {
+        XL_SYS_SURE(close(fd));
+        return -ENOMEM;
+    }
+    int error = 0;
+    for (const struct dirent *entry; !error && (entry = readdir(stream));)
+        if (strlen(entry->d_name) < XL_SPOOL_NAME_SIZE && is_wanted(entry->d_name, service, suffix))
+            error = append(list, entry->d_name);
+    XL_SYS_SURE(closedir(stream));
+    if (list->count > 1)
+        qsort(list->names, list->count, sizeof *list->names, compare_names);
+    return error;
+}
+
+int xl_spool_compare(int fd, const struct stat *other)
+{
+    struct stat status = {0};
+    if (XL_SYS(fstat(fd, &status)) < 0)
+        return -errno;
+    return status.st_dev == other->st_dev && status.st_ino == other->st_ino ? 0 : -ENOENT;
+}
+
+int xl_spool_lock(int directory, const char *name, int fd, int operation)
+{
+    if (XL_SYS(flock(fd, operation | LOCK_NB)) < 0)
+        return errno == EWOULDBLOCK ? -EBUSY : -errno;
+    /* Whoever had it before may have finished with it after we opened it. */
+    struct stat named = {0};
+    if (XL_SYS(fstatat(directory, name, &named, AT_SYMLINK_NOFOLLOW)) < 0)
+        return -errno;
+    return xl_spool_compare(fd, &named);
+}
+
+static int check_claim(const struct stat *status, bool to_change)
+{
+    if (!S_ISREG(status->st_mode))
+        return -ELOOP;
+    return to_change && status->st_uid != geteuid() ? -EPERM : 0;
+}
+
+/*
+ * On overlayfs, a live process that has closed all its descriptors has lost its lock. It still has
+ * the anchor of spool_file.h, the only mapping of the file that allows no access.
+ */
+static bool is_anchored(const char *name)
+{
+    const char *const slash = strrchr(name, '/');
+    name = slash ? slash + 1 : name;
+    const char *const suffix = strrchr(name, '.');
+    const char *const dot = suffix ? memrchr(name, '.', (size_t)(suffix - name)) : NULL;
+    char path[48] = {0};
+    xl_format(path, sizeof path - 1, "/proc/%lu/maps", dot ? strtoul(dot + 1, NULL, 10) : 0);
+    FILE *const maps = XL_ALLOC(fopen(path, "re"));
+    if (!maps)
+        return false;
+    bool found = false;
+    char *line = NULL;
+    for (size_t room = 0; !found && getline(&line, &room, maps) > 0;) {
+        const char *const last = strrchr(line, '/');
+        found = last && strstr(line, " ---s ") && strncmp(last + 1, name, strlen(name)) == 0 &&
+                last[1 + strlen(name)] == '\n';
+    }
+    free(line);
+    XL_SYS_SURE(fclose(maps));
+    return found;
+}
+
+int xl_spool_claim(int directory, const char *name, bool to_change)
+{
+    /* Before the open, which a device would act on; and after, as the name may have moved. */
+    struct stat status = {0};
+    if (XL_SYS(fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW)) < 0)
+        return -errno;
+    int error = check_claim(&status, to_change);
+    if (error)
+        return error;
+    const int flags = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    const int fd = XL_SYS(openat(directory, name, flags | (to_change ? O_RDWR : O_RDONLY)));
+    if (fd < 0)
+        return -errno;
+    error = XL_SYS(fstat(fd, &status)) < 0 ? -errno : check_claim(&status, to_change);
+    if (!error)
+        error = xl_spool_lock(directory, name, fd, to_change ? LOCK_EX : LOCK_SH);
+    /* A mere reader must not make a recovery take the file for a live one. */
+    if (!error && !to_change)
+        XL_SYS_SURE(flock(fd, LOCK_UN));
+    if (!error && is_anchored(name))
+        error = -EBUSY;
+    if (error)
+        XL_SYS_SURE(close(fd));
+    return error ? error : fd;
+}
+
+bool xl_spool_size_is_allowed(uint64_t size)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    XL_SYS_SURE(getrlimit(RLIMIT_FSIZE, &limit));
+    return limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur;
+}

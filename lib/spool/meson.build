@@ -1,0 +1,1 @@
+sources += files('check.c', 'directory.c', 'file.c', 'reader.c')
