@@ -61,7 +61,7 @@ void xl_added_sinks_forget(void)
 static int add_to_open_log(struct added_sink *sink)
 {
     /* So that the new sink starts with the lines that come after it. */
-    xl_flush(XL_HANDED_OVER, xl_monotonic() + XL_PATIENCE);
+    xl_flush(XL_HANDED_OVER, xl_after(XL_PATIENCE));
     xl_drain_enter(XL_NEVER);
     const int error = open_sink(sink);
     xl_drain_leave(XL_IN_CALLER);

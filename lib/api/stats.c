@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "buffer/thread.h"
-#include "os/counters.h"
+#include "os/sys.h"
 #include "sink/sinks.h"
 
 void crosslog_get_stats(struct crosslog_stats *stats, size_t size)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "buffer/sites.h"
-#include "os/copy.h"
+#include "os/base.h"
 
 /* The bytes that are stored of a string. */
 XL_INLINE size_t xl_string_size(const char *text)

@@ -6,6 +6,7 @@
 #include "buffer/registry.h"
 #include "buffer/thread.h"
 #include "os/error.h"
+#include "os/process.h"
 #include "text/utf8.h"
 
 enum { BUCKETS = 256, MOST_LOGGERS = 65536 };
@@ -91,6 +92,8 @@ static void set_all_gates(void)
 {
     /* First, so that no fast call takes a line below the root level for an ordinary one. */
     xl_invalidate_fast_path();
+    if (xl_loggers_admit_below_root())
+        xl_barrier();
     __atomic_store_n(&crosslog_root_gate_v1, root_gate(), __ATOMIC_RELAXED);
     for (size_t i = 0; i < BUCKETS; i++)
         for (struct logger *logger = buckets[i]; logger; logger = logger->next)

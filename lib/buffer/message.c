@@ -52,30 +52,23 @@ void xl_message_pack(struct xl_payload *payload, const struct xl_line *line)
         payload->size += payload->pieces[i].size;
 }
 
-static struct xl_span take(struct xl_span *from, size_t size)
-{
-    const struct xl_span taken = {from->data, size};
-    *from = (struct xl_span){from->data + size, from->size - size};
-    return taken;
-}
-
 bool xl_message_unpack(struct xl_span payload, struct xl_source *source, struct xl_line *line)
 {
     struct xl_text_header header;
     if (payload.size < sizeof header)
         return false;
-    memcpy(&header, take(&payload, sizeof header).data, sizeof header);
+    memcpy(&header, xl_span_take(&payload, sizeof header).data, sizeof header);
     if (header.level > CROSSLOG_LEVEL_FATAL ||
         payload.size < (size_t)header.fields_size + header.logger_size + header.file_size +
                            header.function_size)
         return false;
 
     *source = (struct xl_source){.level = (enum crosslog_level)header.level, .line = header.line};
-    source->logger = take(&payload, header.logger_size);
-    source->file = take(&payload, header.file_size);
-    source->function = take(&payload, header.function_size);
+    source->logger = xl_span_take(&payload, header.logger_size);
+    source->file = xl_span_take(&payload, header.file_size);
+    source->function = xl_span_take(&payload, header.function_size);
     line->source = source;
-    line->fields = take(&payload, header.fields_size);
+    line->fields = xl_span_take(&payload, header.fields_size);
     line->body = payload;
     line->cut = header.flags & XL_TEXT_CUT;
     line->from_callback = header.flags & XL_TEXT_FROM_CALLBACK;

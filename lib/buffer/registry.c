@@ -2,8 +2,9 @@
 
 #include <errno.h>
 
-#include "os/host.h"
 #include "os/lock.h"
+#include "os/memory.h"
+#include "os/signals.h"
 #include "os/sys.h"
 
 enum { CHUNK_SIZE = 64 * 1024, ALIGNMENT = 8 };

@@ -4,7 +4,7 @@
 
 #include "buffer/message.h"
 #include "buffer/registry.h"
-#include "os/copy.h"
+#include "os/base.h"
 
 enum { BUCKETS = 1024, MOST_SIBLINGS = 8 };
 

@@ -1,6 +1,7 @@
 #include "buffer/store.h"
 
 #include "buffer/line.h"
+#include "os/memory.h"
 #include "os/sys.h"
 
 size_t xl_payload_limit(size_t max_line)

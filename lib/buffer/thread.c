@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "buffer/registry.h"
+#include "os/deadlines.h"
+#include "os/process.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "text/format.h"
 
 _Static_assert(sizeof(struct xl_thread) == XL_CACHE_LINE, "a fast call touches one line of state");
@@ -21,8 +22,6 @@ XL_THREAD_LOCAL struct xl_thread *xl_self = &unknown;
 static uint64_t taken[XL_THREADS / WORD_BITS];
 static _Atomic uint32_t extent = XL_SHARED_LANE + 1;
 static _Atomic uint32_t alive;
-
-static void (*_Atomic equipper)(void);
 
 /* The lowest, so that lanes go to the first threads and drains have few entries to look at. */
 static uint32_t free_index(void)
@@ -41,31 +40,17 @@ static void toggle_taken(const struct xl_thread *thread)
     taken[index / WORD_BITS] ^= UINT64_C(1) << index % WORD_BITS;
 }
 
-/* A new thread inherits its creator's kernel name, which says nothing until someone sets it. */
-static bool is_program_name(const char *name)
-{
-    char program[XL_KERNEL_NAME_SIZE + 1];
-    xl_read_small_file("/proc/self/comm", program, sizeof program);
-    const size_t size = strlen(name);
-    return size == 0 || (strncmp(name, program, size) == 0 && program[size] == '\n');
-}
-
 void xl_thread_default_name(struct xl_identity *identity)
 {
-    char kernel_name[XL_KERNEL_NAME_SIZE];
-    xl_kernel_thread_name(kernel_name);
+    char name[XL_KERNEL_NAME_SIZE] = "main";
     identity->tid = xl_tid();
     identity->named = false;
-
-    char *const name = identity->name;
-    size_t size;
-    if (identity->tid == xl_pid())
-        size = xl_format(name, XL_THREAD_NAME_MAX, "main").size;
-    else if (is_program_name(kernel_name))
-        size = xl_format(name, XL_THREAD_NAME_MAX, "%u", identity->tid).size;
-    else
-        size = xl_format(name, XL_THREAD_NAME_MAX, "%s", kernel_name).size;
-    identity->name_size = (uint8_t)size;
+    if (identity->tid != xl_pid())
+        xl_get_thread_name(name);
+    const struct xl_span text =
+        name[0] ? xl_format(identity->name, XL_THREAD_NAME_MAX, "%s", name)
+                : xl_format(identity->name, XL_THREAD_NAME_MAX, "%u", identity->tid);
+    identity->name_size = (uint8_t)text.size;
 }
 
 bool xl_thread_claim(void)
@@ -127,22 +112,6 @@ void xl_invalidate_fast_path(void)
     atomic_fetch_add(&xl_epoch, 1);
 }
 
-void xl_threads_equip_with(void (*equip)(void))
-{
-    equipper = equip;
-    xl_invalidate_fast_path();
-}
-
-void xl_thread_equip(void)
-{
-    static XL_THREAD_LOCAL bool equipped;
-    void (*const equip)(void) = equipper;
-    if (equip && !equipped) {
-        equipped = true;
-        equip();
-    }
-}
-
 uint32_t xl_threads_extent(void)
 {
     return atomic_load(&extent);
@@ -167,12 +136,13 @@ bool xl_threads_quiesce(int64_t deadline)
     xl_invalidate_fast_path();
     if (xl_threads_alive() <= (xl_thread_is_registered() ? 1 : 0))
         return true;
-    do {
-        xl_sleep(200 * XL_US);
-        if (xl_threads_are_idle())
-            return true;
-    } while (xl_monotonic() < deadline);
-    return false;
+    xl_barrier();
+    while (!xl_threads_are_idle()) {
+        if (xl_monotonic() >= deadline)
+            return false;
+        xl_sleep(XL_POLL_INTERVAL);
+    }
+    return true;
 }
 
 uint64_t xl_threads_lines(void)

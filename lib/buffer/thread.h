@@ -79,15 +79,9 @@ static inline struct xl_origin xl_identity_origin(const struct xl_identity *iden
 /* The calling thread as an origin. `fallback` stands in if it has no entry. Signal-safe. */
 struct xl_origin xl_thread_origin(struct xl_identity *fallback);
 
-/* Runs what xl_threads_equip_with() was given, if this thread has not yet. */
-void xl_thread_equip(void);
-
 /* The rest is about all threads, and is signal-safe. */
 
 void xl_invalidate_fast_path(void);
-
-/* Has each thread that logs or flushes from now on run this once: it is for an alternate stack. */
-void xl_threads_equip_with(void (*equip)(void));
 
 /* One more than the highest entry ever used. */
 uint32_t xl_threads_extent(void);

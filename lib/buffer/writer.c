@@ -1,7 +1,7 @@
 #include "buffer/writer.h"
 
 #include "buffer/clock.h"
-#include "os/copy.h"
+#include "os/base.h"
 
 /* How far the copying of a draft's pieces has come. */
 struct source {

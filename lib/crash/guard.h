@@ -13,6 +13,3 @@ void xl_guarded(int signal, void (*step)(void *), void *argument);
 
 /* Abandons the step that is running. Returns if there is none. */
 void xl_guard_trip(void);
-
-/* Sends this thread a signal, once as much time has passed as makes a hang. */
-void xl_guard_send_later(int signal);

@@ -7,19 +7,21 @@
 #include <crosslog.h>
 #include <errno.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "buffer/thread.h"
-#include "crash/altstack.h"
-#include "crash/backtrace.h"
 #include "crash/drain.h"
 #include "crash/guard.h"
 #include "crash/report.h"
+#include "os/deadlines.h"
 #include "os/error.h"
 #include "os/host.h"
 #include "os/lock.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "os/stack.h"
 #include "os/sys.h"
+#include "os/unwind.h"
 #include "text/format.h"
 
 struct watch {
@@ -107,15 +109,13 @@ static void die_on_return(const struct watch *watch, siginfo_t *info, ucontext_t
 
     /* A fault recurs by itself, unless another thread has just mapped the page. */
     if (is_fault(watch, info)) {
-        xl_guard_send_later(signal);
+        xl_signal_timer_start(signal, XL_CRASH_STEP_LIMIT);
         return;
     }
     /* The first process of a namespace is immune to the default action of any other signal. */
-    const uint32_t self = xl_pid();
-    if (self == 1)
+    if (xl_pid() == 1)
         _exit(128 + signal);
-    if (XL_SYS(syscall(SYS_rt_tgsigqueueinfo, self, xl_tid(), signal, info)) < 0)
-        XL_SYS_SURE(raise(signal));
+    xl_signal_resend(info);
 }
 
 static enum xl_detail detail_for(const struct watch *watch, const ucontext_t *context)
@@ -208,21 +208,15 @@ static void adopt_child(void)
     owner = xl_pid();
 }
 
-static void equip_thread(void)
-{
-    /* Without a stack, a thread loses only the report of its own overflow. */
-    (void)xl_altstack_provide();
-}
-
 static int start(void)
 {
-    const int error = xl_altstack_start();
+    const int error = xl_altstacks_enable();
     if (error)
         return error;
-    if (pthread_atfork(NULL, NULL, adopt_child) != 0)
+    if (xl_at_fork(NULL, NULL, adopt_child) != 0)
         return -ENOMEM;
-    xl_backtrace_start();
-    xl_threads_equip_with(equip_thread);
+    xl_unwind_prepare();
+    xl_invalidate_fast_path();
     owner = xl_pid();
     return 0;
 }

@@ -1,3 +1,1 @@
-sources += files(
-  'altstack.c', 'backtrace.c', 'drain.c', 'guard.c', 'handler.c', 'report.c', 'signal_pipe.c',
-)
+sources += files('drain.c', 'guard.c', 'handler.c', 'report.c', 'signal_pipe.c')

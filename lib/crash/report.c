@@ -6,17 +6,17 @@
 
 #include <inttypes.h>
 
-#include "crash/altstack.h"
-#include "crash/backtrace.h"
 #include "crash/drain.h"
 #include "crash/guard.h"
+#include "os/deadlines.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "os/stack.h"
 #include "os/sys.h"
-#include "os/time.h"
+#include "os/unwind.h"
 #include "text/format.h"
 
-/* Together, the two seconds that a stuck sink can cost. */
-static const int64_t pending_time = 1500 * XL_MS;
-static const int64_t report_time = 500 * XL_MS;
+enum { MAX_FRAMES = 64, HANDLER_FRAMES = 16 };
 
 static const char *cause_of_fault(const siginfo_t *info)
 {
@@ -34,6 +34,8 @@ static const char *cause_of_fault(const siginfo_t *info)
     for (size_t i = 0; i < XL_LENGTH(causes); i++)
         if (causes[i].signal == info->si_signo && causes[i].code == info->si_code)
             return causes[i].text;
+    if (info->si_signo == SIGTRAP)
+        return "trap instruction";
     if (info->si_signo == SIGILL)
         return "illegal instruction";
     return info->si_signo == SIGFPE ? "arithmetic error" : "bad memory access";
@@ -47,6 +49,8 @@ static struct xl_span describe(const siginfo_t *info, char *out, size_t size)
             return XL_SPAN("raised by this process");
         return xl_format(out, size, "sent by process %d", info->si_pid);
     }
+    if (info->si_signo == SIGSYS && code > 0 && code != SI_KERNEL)
+        return xl_format(out, size, "system call %d is not allowed", info->si_syscall);
     /* A terminal's signals; and faults that have no address, such as a non-canonical pointer. */
     if (code == SI_KERNEL || code < 0)
         return XL_SPAN("sent by the kernel");
@@ -63,6 +67,61 @@ static void log_signal(void *argument)
                        crash->info->si_signo, crash->name, xl_tid(), (int)cause.size, cause.data);
 }
 
+struct trace {
+    ucontext_t *context;
+    uintptr_t first;                           /* the interrupted instruction */
+    bool wild;                                 /* which is not code: a call had a bad pointer */
+    uintptr_t resumes;                         /* the unwinder's name for the interrupted frame */
+    void *frames[HANDLER_FRAMES + MAX_FRAMES]; /* up to a null pointer */
+};
+
+static void collect(void *argument)
+{
+    struct trace *const trace = argument;
+    XL_STEP("report: unwinding");
+    /* After a call through a bad pointer there is no frame to unwind, but the caller is known. */
+    if (trace->wild)
+        xl_return_to_caller(trace->context);
+    trace->resumes = xl_interrupted_at(trace->context);
+    xl_unwind(trace->frames, XL_LENGTH(trace->frames) - 1);
+}
+
+static void log_frame(unsigned depth, uintptr_t address)
+{
+    const char *const module = xl_locate(&address);
+    crosslog_emergency(CROSSLOG_LEVEL_FATAL, "#%u %s%s0x%" PRIxPTR, depth, module ? module : "",
+                       module ? "+" : "", address);
+}
+
+static void log_frames(void *argument)
+{
+    const struct trace *const trace = argument;
+    unsigned depth = 0;
+    log_frame(depth++, trace->first);
+    if (trace->wild && trace->resumes)
+        log_frame(depth++, trace->resumes);
+
+    void *const *frame = trace->frames;
+    while (*frame && (uintptr_t)*frame != trace->resumes)
+        frame++;
+    /* The rest are return addresses. One byte earlier is inside the call, on its source line. */
+    while (*frame && *++frame && depth < MAX_FRAMES)
+        log_frame(depth++, (uintptr_t)*frame - 1);
+}
+
+static void log_backtrace(const siginfo_t *info, ucontext_t *context)
+{
+    struct trace trace = {.context = context, .first = xl_interrupted_at(context)};
+    trace.wild =
+        info->si_signo == SIGSEGV && info->si_code > 0 && (uintptr_t)info->si_addr == trace.first;
+
+    /* Two steps, so that what the unwinder found before it met a smashed frame is still logged. */
+    const mcontext_t registers = context->uc_mcontext;
+    xl_guarded(info->si_signo, collect, &trace);
+    context->uc_mcontext = registers;
+    xl_guarded(info->si_signo, log_frames, &trace);
+}
+
 static void drain_until(void *deadline)
 {
     xl_crash_drain(*(const int64_t *)deadline);
@@ -72,17 +131,17 @@ static void report(void *argument)
 {
     struct xl_crash *const crash = argument;
     const int signal = crash->info->si_signo;
-    int64_t deadline = xl_monotonic() + pending_time;
+    int64_t deadline = xl_after(XL_CRASH_LINES_LIMIT);
     xl_guarded(signal, drain_until, &deadline);
     if (crash->detail >= XL_AND_SIGNAL)
         xl_guarded(signal, log_signal, crash);
     if (crash->detail >= XL_AND_BACKTRACE)
-        xl_backtrace_log(crash->info, crash->context);
-    deadline = XL_MAX(deadline, xl_monotonic()) + report_time;
+        log_backtrace(crash->info, crash->context);
+    deadline = XL_MAX(deadline, xl_monotonic()) + XL_CRASH_REPORT_LIMIT;
     xl_guarded(signal, drain_until, &deadline);
 }
 
 void xl_crash_report(struct xl_crash *crash)
 {
-    xl_altstack_rescue(report, crash);
+    xl_run_on_crash_stack(report, crash);
 }

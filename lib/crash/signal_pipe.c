@@ -11,6 +11,8 @@
 #include "os/fd.h"
 #include "os/host.h"
 #include "os/lock.h"
+#include "os/process.h"
+#include "os/signals.h"
 #include "os/sys.h"
 #include "text/format.h"
 
@@ -66,7 +68,7 @@ static int fork_watch_error;
 
 static void watch_forks(void)
 {
-    fork_watch_error = -pthread_atfork(enter, leave, leave_in_child);
+    fork_watch_error = xl_at_fork(enter, leave, leave_in_child);
 }
 
 static int check(int signal)

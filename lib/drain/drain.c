@@ -2,6 +2,7 @@
 
 #include "buffer/thread.h"
 #include "drain/log.h"
+#include "os/deadlines.h"
 #include "os/sys.h"
 
 /* A waiter cannot be told that its sink was closed or given up on, so it looks this often. */
@@ -101,7 +102,7 @@ bool xl_drain_wait(struct xl_wait *wait, int64_t deadline)
         return false;
     const int64_t until = XL_MIN(XL_MIN(deadline, wait->retry), now + LONGEST_WAIT);
     if (XL_SYS(poll(wait->fds, wait->count, xl_ms_until(until))) < 0)
-        xl_sleep(XL_MS);
+        xl_sleep(XL_POLL_INTERVAL);
     return true;
 }
 

@@ -57,7 +57,7 @@ bool xl_flush_or_abandon(void)
     xl_sinks_recheck();
     for (int round = 0; round < MOST_ROUNDS; round++) {
         const uint64_t bytes = xl_counted(XL_BYTES);
-        if (xl_flush(XL_DELIVERED, xl_monotonic() + XL_PATIENCE))
+        if (xl_flush(XL_DELIVERED, xl_after(XL_PATIENCE)))
             return true;
         if (xl_counted(XL_BYTES) == bytes)
             break;
@@ -65,7 +65,7 @@ bool xl_flush_or_abandon(void)
     if (xl_drain_enter(xl_monotonic() + XL_PATIENCE / 4)) {
         xl_sinks_abandon();
         xl_drain_leave(XL_IN_CALLER);
-        xl_flush(XL_HANDED_OVER, xl_monotonic() + XL_PATIENCE);
+        xl_flush(XL_HANDED_OVER, xl_after(XL_PATIENCE));
     }
     return false;
 }

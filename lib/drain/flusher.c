@@ -2,15 +2,16 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/prctl.h>
-#include <time.h>
 
 #include "buffer/thread.h"
 #include "drain/flush.h"
 #include "drain/log.h"
 #include "drain/schedule.h"
 #include "drain/wake.h"
-#include "os/host.h"
+#include "os/deadlines.h"
+#include "os/process.h"
+#include "os/signals.h"
+#include "os/stack.h"
 #include "os/sys.h"
 
 /* For starting, stopping and retiring. */
@@ -43,8 +44,8 @@ static void write_last_lines(void)
 {
     xl_event_announce(&xl_pass_progress);
     xl_sinks_recheck();
-    xl_threads_quiesce(xl_monotonic() + XL_PATIENCE);
-    xl_flush(XL_DELIVERED, xl_monotonic() + XL_PATIENCE);
+    xl_threads_quiesce(xl_after(XL_PATIENCE));
+    xl_flush(XL_DELIVERED, xl_after(XL_PATIENCE));
 }
 
 /* True if it was the self-pipe that ended the sleep. */
@@ -54,7 +55,7 @@ static bool sleep_until_due(struct xl_wait *wait)
     *self_pipe = (struct pollfd){.fd = xl_wake_fd(), .events = POLLIN};
     const int ready = XL_SYS(poll(wait->fds, wait->count + 1, xl_ms_until(xl_schedule_due())));
     if (ready < 0)
-        xl_sleep(XL_MS);
+        xl_sleep(XL_POLL_INTERVAL);
     xl_count(XL_WAKEUPS, 1);
     return ready < 0 || self_pipe->revents;
 }
@@ -63,14 +64,14 @@ static void *run(void *argument)
 {
     const uintptr_t number = (uintptr_t)argument;
     xl_signals_admit_only_faults();
-    XL_SYS_SURE(prctl(PR_SET_NAME, "crosslog"));
+    xl_set_thread_name("crosslog");
 
     /*
      * A host that closed the pipe is busy rearranging its descriptors, and a new one could take
      * a number that it is counting on. So that is left to the next log call.
      */
     for (bool pipe_is_whole = true; running == number;) {
-        xl_thread_equip();
+        xl_altstack_ensure();
         if ((!pipe_is_whole || xl_threads_alive() == 0) && retire(number, pipe_is_whole)) {
             write_last_lines();
             break;
@@ -129,11 +130,7 @@ void xl_flusher_stop(void)
 
     xl_event_announce(&xl_pass_progress);
     xl_wake_always();
-    struct timespec limit = {0};
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += XL_PATIENCE / XL_SECOND;
-    if (pthread_timedjoin_np(stopping, NULL, &limit) != 0)
-        pthread_detach(stopping);
+    xl_join_or_detach(stopping, XL_OWNER_LIMIT);
 }
 
 bool xl_flusher_is_running(void)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "buffer/store.h"
+#include "os/deadlines.h"
 #include "os/lock.h"
-#include "os/time.h"
 #include "settings/settings.h"
 
 /* How long a drain that must end waits for a sink that takes nothing. */

@@ -3,6 +3,7 @@
 #include "buffer/merge.h"
 #include "buffer/slots.h"
 #include "buffer/thread.h"
+#include "os/process.h"
 #include "os/sys.h"
 
 struct drainer {
@@ -282,7 +283,7 @@ void xl_pass(enum xl_context context, struct xl_outcome *outcome)
         primary.rescues_seen = rescues;
         if (primary.rescues_seen % 2) {
             outcome->progress = XL_STALLED;
-            outcome->wait.retry = xl_monotonic() + XL_MS;
+            outcome->wait.retry = xl_after(XL_MS);
             return;
         }
         run(&primary, context, outcome);

@@ -4,6 +4,7 @@
 #include "drain/drain.h"
 #include "drain/log.h"
 #include "drain/wake.h"
+#include "os/process.h"
 
 /* A program's loop is not told which descriptors stalled, so it tries again this often. */
 #define LOOP_RETRY (10 * XL_MS)
@@ -68,7 +69,11 @@ void xl_schedule_run(enum xl_context context, struct xl_outcome *outcome)
     xl_lock(&turn);
     const int64_t started = xl_monotonic();
     /* Before the pass, so that it finds the line of any call that has just ended. */
-    const bool may_sleep = state == IDLE_PENDING && started >= second_look && xl_threads_are_idle();
+    bool may_sleep = state == IDLE_PENDING && started >= second_look;
+    if (may_sleep) {
+        xl_barrier();
+        may_sleep = xl_threads_are_idle();
+    }
     xl_drain_once(context, XL_NEVER, outcome);
 
     int64_t next = started + STALL_RETRY;

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "os/deadlines.h"
 #include "os/fd.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "sink/sinks.h"
 
 static struct xl_pipe self_pipe;
@@ -40,7 +40,7 @@ void xl_wake_close(void)
     /* A user that outstays this is stuck under a handler, and is held back by the identity check.
      */
     for (int patience = 1000; users && patience > 0; patience--)
-        xl_sleep(XL_MS);
+        xl_sleep(XL_POLL_INTERVAL);
     xl_pipe_close(&self_pipe);
 }
 

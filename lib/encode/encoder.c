@@ -9,6 +9,7 @@
 
 #include "encode/layout.h"
 #include "os/error.h"
+#include "os/memory.h"
 #include "os/sys.h"
 #include "text/escape.h"
 #include "text/scan.h"

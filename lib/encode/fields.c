@@ -146,7 +146,7 @@ static bool is_taken(const char *object, struct xl_span member)
     return false;
 }
 
-/* Writes a key that has escapes or may have a reopened_fd, after the comma at `comma`. */
+/* Writes a key that has escapes or may be a duplicate, after the comma at `comma`. */
 static XL_NOINLINE char *put_unique_key(char *comma, struct xl_span key, const char *object,
                                         struct xl_keys *keys)
 {
@@ -156,7 +156,7 @@ static XL_NOINLINE char *put_unique_key(char *comma, struct xl_span key, const c
         *suffix = '_';
         end = xl_put_unsigned(suffix + 1, number);
         *end++ = '"';
-        /* Past a few twins it jumps to a number that is likely free, to bound the searches. */
+        /* Past a few duplicates it jumps to a number that is likely free, to bound the searches. */
         number = number == 9 ? (size_t)(comma - object) : number + 1;
         /* The filter does not know the new key, so it can vouch for no later one. */
         memset(keys, 0xff, sizeof *keys);

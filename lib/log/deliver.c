@@ -36,7 +36,7 @@ static void follow_up(const struct xl_store *store, enum crosslog_level level, b
     if (level == CROSSLOG_LEVEL_FATAL)
         xl_sinks_recheck();
     if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
-        xl_flush(XL_HANDED_OVER, drop ? xl_monotonic() + XL_PATIENCE : XL_NEVER);
+        xl_flush(XL_HANDED_OVER, drop ? xl_after(XL_PATIENCE) : XL_NEVER);
     else if (mode == XL_MODE_UNBUFFERED && !drop)
         xl_flush(XL_HANDED_OVER, XL_NEVER);
     else if (mode == XL_MODE_UNBUFFERED || level == CROSSLOG_LEVEL_ERROR)
@@ -64,7 +64,7 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin,
         if (xl_log.drop && level != CROSSLOG_LEVEL_FATAL)
             drain_without_waiting_for_sinks();
         else if (xl_log.drop)
-            xl_flush(XL_HANDED_OVER, xl_monotonic() + XL_PATIENCE);
+            xl_flush(XL_HANDED_OVER, xl_after(XL_PATIENCE));
         else
             xl_flush_for_pages(progress);
     }

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "encode/encoder.h"
-#include "os/host.h"
+#include "os/descriptor.h"
+#include "os/memory.h"
 #include "os/sys.h"
 #include "os/time.h"
 

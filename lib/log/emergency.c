@@ -50,7 +50,7 @@ static void fit_in_slot(struct xl_line *line, struct xl_source *source, struct x
 static void call_for_drain(uint32_t slot)
 {
     if (drain_is_forsaken && xl_drain_is_mine()) {
-        xl_drain_to_the_end(xl_monotonic() + XL_PATIENCE);
+        xl_drain_to_the_end(xl_after(XL_PATIENCE));
         return;
     }
     const bool woke = xl_log.mode == XL_MODE_LOOP ? xl_wake() : xl_flusher_wake();

@@ -62,7 +62,7 @@ static void drain_from_within(void)
     xl_log.drop = true;
     xl_emergency_forsake_drain();
     xl_park_begin(XL_PATIENCE + LAST_MOMENTS);
-    xl_drain_to_the_end(xl_monotonic() + XL_PATIENCE);
+    xl_drain_to_the_end(xl_after(XL_PATIENCE));
     remove_spool_if_clear();
 }
 

@@ -18,6 +18,7 @@
 #include "log/park.h"
 #include "log/spool.h"
 #include "os/host.h"
+#include "os/process.h"
 
 struct fork_state {
     struct xl_host_state host;
@@ -87,7 +88,7 @@ static void in_child(void)
 
 static void install_handlers(void)
 {
-    pthread_atfork(before_fork, after_fork, in_child);
+    xl_at_fork(before_fork, after_fork, in_child);
 }
 
 /* Also as early as can be: then the handlers of others, which may log, run outside ours. */

@@ -12,6 +12,7 @@
 #include "log/register.h"
 #include "log/spool.h"
 #include "os/error.h"
+#include "os/process.h"
 #include "text/format.h"
 
 struct xl_settings xl_active_settings;
@@ -79,6 +80,7 @@ int xl_lifetime_start(int (*add_sinks)(void))
 {
     xl_fork_watch();
     xl_exit_watch();
+    xl_barrier_prepare();
     xl_drain_enter(XL_NEVER);
     xl_lifetime_reset_counters();
     xl_clock_choose(settings->clock == XL_CLOCK_AUTO);
@@ -133,7 +135,7 @@ int xl_lifetime_stop(void)
     xl_log.mode = XL_MODE_UNBUFFERED;
     xl_flusher_stop();
 
-    if (!xl_drain_enter(xl_monotonic() + XL_PATIENCE)) {
+    if (!xl_drain_enter(xl_after(XL_PATIENCE))) {
         xl_sinks_resume();
         xl_log.mode = mode;
         xl_log.store = store;

@@ -1,8 +1,8 @@
 #include "log/park.h"
 
 #include "buffer/thread.h"
+#include "os/deadlines.h"
 #include "os/lock.h"
-#include "os/time.h"
 
 static struct xl_lock hold;
 static _Atomic int64_t lapses;
@@ -31,7 +31,7 @@ bool xl_park_is_on(void)
 void xl_park_wait(void)
 {
     while (xl_park_is_on() && !xl_lock_is_mine(&hold) && xl_monotonic() < lapses)
-        xl_sleep(XL_MS);
+        xl_sleep(XL_POLL_INTERVAL);
 }
 
 void xl_park_forked(void)

@@ -135,11 +135,11 @@ static struct files look_at_files(void)
 static enum xl_progress write_patiently(void)
 {
     uint64_t bytes = xl_counted(XL_BYTES);
-    int64_t deadline = xl_monotonic() + XL_PATIENCE;
+    int64_t deadline = xl_after(XL_PATIENCE);
     for (struct xl_wait wait;;) {
         const enum xl_progress progress = xl_sinks_write(XL_PRIMARY, XL_IN_CALLER, &wait);
         if (xl_counted(XL_BYTES) != bytes)
-            deadline = xl_monotonic() + XL_PATIENCE;
+            deadline = xl_after(XL_PATIENCE);
         bytes = xl_counted(XL_BYTES);
         if (progress == XL_SENT || (progress == XL_BACKLOG && replay.left_a_sink_behind) ||
             wait.down || !xl_drain_wait(&wait, deadline))

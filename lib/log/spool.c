@@ -13,8 +13,8 @@
 #include "log/lifetime.h"
 #include "log/recovery.h"
 #include "os/error.h"
+#include "os/memory.h"
 #include "os/sys.h"
-#include "sink/descriptor.h"
 #include "sink/table.h"
 #include "spool/file.h"
 

@@ -16,6 +16,7 @@
 #include "log/park.h"
 #include "log/register.h"
 #include "os/host.h"
+#include "os/stack.h"
 #include "os/sys.h"
 #include "text/format.h"
 
@@ -143,7 +144,7 @@ static void submit(const struct xl_call *call, int host_errno)
     /* Read before all that the ticket stands for, so a change from here on voids it. */
     const uint64_t epoch = atomic_load(&xl_epoch);
     XL_STEP("publish: slow path");
-    xl_thread_equip();
+    xl_altstack_ensure();
 
     char on_stack[XL_PAGE_SIZE + XL_READ_SLACK];
     struct submission submission = {

@@ -1,10 +1,11 @@
-/* The few words that every file uses. */
+/* The types and macros that every file uses. */
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define XL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define XL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -27,6 +28,14 @@
 #define XL_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #else
 #define XL_THREAD_LOCAL _Thread_local
+#endif
+
+#if defined(__SANITIZE_THREAD__)
+#define XL_BUILT_WITH_TSAN 1
+#elif defined(__has_feature)
+#define XL_BUILT_WITH_TSAN __has_feature(thread_sanitizer)
+#else
+#define XL_BUILT_WITH_TSAN 0
 #endif
 
 enum { XL_CACHE_LINE = 64 };
@@ -58,4 +67,31 @@ XL_INLINE void xl_prefetch_to_write(const void *address)
 #else
     __builtin_prefetch(address, 1);
 #endif
+}
+
+/* memcpy() that returns the end, and saves the call for the short strings that logs are made of. */
+XL_INLINE char *xl_copy(char *out, const void *from, size_t size)
+{
+    const char *const in = from;
+    if (size > 16) {
+        memcpy(out, in, size);
+    } else if (size >= 8) {
+        memcpy(out, in, 8);
+        memcpy(out + size - 8, in + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(out, in, 4);
+        memcpy(out + size - 4, in + size - 4, 4);
+    } else if (size > 0) {
+        out[0] = in[0];
+        out[size / 2] = in[size / 2];
+        out[size - 1] = in[size - 1];
+    }
+    return out + size;
+}
+
+/* Takes `size` bytes off the front of `from`. */
+static inline struct xl_span xl_span_take(struct xl_span *from, size_t size)
+{
+    *from = (struct xl_span){from->data + size, from->size - size};
+    return (struct xl_span){from->data - size, size};
 }

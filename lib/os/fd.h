@@ -1,6 +1,6 @@
 /*
  * Descriptors that the library owns. Daemons close every descriptor and open others under
- * the same numbers, so ours remember what they refer to. All of it is signal-safe.
+ * the same numbers, so ours remember what they refer to. Signal-safe, but for the last function.
  */
 #pragma once
 
@@ -42,3 +42,6 @@ int xl_pipe_renew(struct xl_pipe *pipe);
 
 /* False when the pipe is gone. A full pipe is readable already, and counts as success. */
 bool xl_pipe_send(const struct xl_pipe *pipe, unsigned char byte);
+
+/* Puts the working directory before a relative path. Not signal-safe. 0 or a negative errno. */
+int xl_make_absolute(char *out, size_t size, const char *path);

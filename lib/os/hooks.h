@@ -1,5 +1,5 @@
 /*
- * Where tests reach in. The hooks exist only in the uninstalled library that is built
+ * Test hooks and assertions. They exist only in the uninstalled library that is built
  * with XL_TESTING; everywhere else these macros leave no code.
  */
 #pragma once
@@ -17,6 +17,8 @@ struct xl_hooks {
     void (*_Atomic step)(const char *name);
     /* Added to the wall clock. */
     _Atomic int64_t wall_offset_ns;
+    /* Added to the cycle counter. */
+    _Atomic int64_t cycles_offset;
 };
 
 extern struct xl_hooks xl_hooks;
@@ -25,16 +27,24 @@ bool xl_hook_fault(const char *call);
 size_t xl_hook_shorten(size_t size);
 void xl_hook_step(const char *name);
 
+/* It exits, because the crash handler would recover from abort() and hide the failure. */
+enum { XL_ASSERTION_STATUS = 70 };
+_Noreturn void xl_assertion_failed(const char *message);
+
+#define XL_ASSERT(condition)                                                                       \
+    ((condition) ? (void)0 : xl_assertion_failed(__FILE__ ": assertion failed: " #condition "\n"))
+
 #define XL_FAULT(call) xl_hook_fault(call)
 #define XL_SHORTEN(size) xl_hook_shorten(size)
 #define XL_STEP(name) xl_hook_step(name)
-#define XL_WALL_OFFSET() atomic_load(&xl_hooks.wall_offset_ns)
+#define XL_OFFSET(clock) atomic_load_explicit(&xl_hooks.clock, memory_order_relaxed)
 
 #else
 
+#define XL_ASSERT(condition) ((void)sizeof(condition))
 #define XL_FAULT(call) false
 #define XL_SHORTEN(size) (size)
 #define XL_STEP(name) ((void)0)
-#define XL_WALL_OFFSET() 0
+#define XL_OFFSET(clock) 0
 
 #endif

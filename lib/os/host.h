@@ -1,30 +1,37 @@
-/* Manners: the host's errno, signal mask and threads are left as they were. Signal-safe. */
+/*
+ * What the host program must not notice: changes to errno, cancellation points, and false reports
+ * from its ThreadSanitizer. All of it is signal-safe.
+ *
+ * That sanitizer sees the memcpy() and write() calls of a library that was built without it, but
+ * not the atomics that order them. So it is told to ignore what the library does, and is told of
+ * the order that the library promises to callbacks.
+ */
 #pragma once
-
-#include <signal.h>
-#include <sys/types.h>
 
 #include "os/base.h"
 
-/* Brackets library code that makes system calls: keeps errno, and holds off cancellation. */
 struct xl_host_state {
     int error;
     int cancel_state;
 };
 
+/* These bracket all library code but the fast path. They may nest. */
 struct xl_host_state xl_host_save(void);
 void xl_host_restore(struct xl_host_state host);
 
-/* Blocks all but the fault signals, which would bypass their handlers if blocked. */
-void xl_signals_block(sigset_t *previous);
-void xl_signals_restore(const sigset_t *previous);
+/* Whether the process has ThreadSanitizer, and this library was built without it. */
+bool xl_host_has_tsan(void);
 
-/* For the library's own thread, whose creator may have had the fault signals blocked. */
-void xl_signals_admit_only_faults(void);
+/* For code that makes no system call, this part of the bracket is enough. */
+void xl_tsan_ignore_begin(void);
+void xl_tsan_ignore_end(void);
 
-/* Discards the SIGPIPE or SIGXFSZ that a write has just raised along with `error`, while blocked.
- */
-void xl_signals_forget_write(int error);
+/* What the calling thread has done comes before any later callback. */
+void xl_tsan_before_callbacks(void);
 
-/* Writes everything to a descriptor of the host's, raising no signal. 0 or a negative errno. */
-int xl_write_without_signals(int fd, const char *data, size_t size, int64_t deadline);
+/* The callbacks so far come before what the calling thread does next. */
+void xl_tsan_after_callbacks(void);
+
+/* These bracket a callback, which is the host's own code. */
+unsigned xl_tsan_callback_begin(void);
+void xl_tsan_callback_end(unsigned depth);

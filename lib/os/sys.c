@@ -1,49 +1,15 @@
 #include "os/sys.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
+_Alignas(XL_CACHE_LINE) _Atomic uint64_t xl_counters[XL_COUNTERS];
 
-void *xl_map(size_t size)
+void xl_counters_reset(void)
 {
-    if (XL_FAULT("mmap"))
-        return NULL;
-    xl_count(XL_SYSCALLS, 1);
-    void *const memory = mmap(NULL, size, PROT_READ | PROT_WRITE, ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
-void xl_unmap(void *memory, size_t size)
-{
-    if (memory)
-        XL_SYS_SURE(munmap(memory, size));
-}
-
-void xl_map_replace(void *memory, size_t size)
-{
-    XL_SYS_SURE(mmap(memory, size, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED, -1, 0));
-}
-
-uint32_t xl_pid(void)
-{
-    xl_count(XL_SYSCALLS, 1);
-    return (uint32_t)getpid();
-}
-
-uint32_t xl_tid(void)
-{
-    xl_count(XL_SYSCALLS, 1);
-    return (uint32_t)syscall(SYS_gettid);
-}
-
-void xl_kernel_thread_name(char name[XL_KERNEL_NAME_SIZE])
-{
-    if (XL_SYS(prctl(PR_GET_NAME, name)) < 0)
-        name[0] = '\0';
+    for (size_t i = 0; i < XL_COUNTERS; i++)
+        atomic_store_explicit(&xl_counters[i], 0, memory_order_relaxed);
 }
 
 void xl_read_small_file(const char *path, char *text, size_t size)
@@ -56,3 +22,37 @@ void xl_read_small_file(const char *path, char *text, size_t size)
     }
     text[XL_MAX(length, 0)] = '\0';
 }
+
+#ifdef XL_TESTING
+
+struct xl_hooks xl_hooks;
+
+bool xl_hook_fault(const char *call)
+{
+    int (*const fault)(const char *) = xl_hooks.fault;
+    const int error = fault ? fault(call) : 0;
+    if (error)
+        errno = error;
+    return error != 0;
+}
+
+size_t xl_hook_shorten(size_t size)
+{
+    size_t (*const shorten)(size_t) = xl_hooks.shorten;
+    return shorten ? shorten(size) : size;
+}
+
+void xl_hook_step(const char *name)
+{
+    void (*const step)(const char *) = xl_hooks.step;
+    if (step)
+        step(name);
+}
+
+void xl_assertion_failed(const char *message)
+{
+    (void)!write(STDERR_FILENO, message, strlen(message));
+    _exit(XL_ASSERTION_STATUS);
+}
+
+#endif

@@ -1,8 +1,39 @@
-/* The one door to the kernel: every system call is counted here, and tests can fail it. */
+/* Every system call goes through these macros, which count it and let tests fail it. */
 #pragma once
 
-#include "os/counters.h"
 #include "os/hooks.h"
+
+/* The counters behind crosslog_get_stats(). They order nothing, so every access is relaxed. */
+enum xl_counter {
+    XL_ACCEPTED, /* beyond the lines that each thread counts for itself */
+    XL_WRITTEN,
+    XL_LOST_OVERFLOW,
+    XL_LOST_EMERGENCY,
+    XL_LOST_STALLED,
+    XL_LOST_ERROR,
+    XL_BYTES,
+    XL_WRITES,
+    XL_SYSCALLS,
+    XL_ERRORS,
+    XL_WAKEUPS,
+    XL_RECOVERED,
+    XL_COUNTERS
+};
+
+extern XL_HIDDEN _Atomic uint64_t xl_counters[XL_COUNTERS];
+
+/* Sums wrap, so adding the negation of an amount takes it back. */
+static inline void xl_count(enum xl_counter counter, uint64_t amount)
+{
+    atomic_fetch_add_explicit(&xl_counters[counter], amount, memory_order_relaxed);
+}
+
+static inline uint64_t xl_counted(enum xl_counter counter)
+{
+    return atomic_load_explicit(&xl_counters[counter], memory_order_relaxed);
+}
+
+void xl_counters_reset(void);
 
 /* Gives the call's own result: -1 and errno on failure. */
 #define XL_SYS(call) (XL_FAULT(#call) ? -1 : (xl_count(XL_SYSCALLS, 1), (call)))
@@ -10,25 +41,8 @@
 /* For a call that cannot fail, or whose failure changes nothing, such as close(). */
 #define XL_SYS_SURE(call) (xl_count(XL_SYSCALLS, 1), (void)(call))
 
-/* For malloc() and its kin, which only open, close and the settings may use. */
+/* For malloc() and its kin, which no signal-safe function may use. */
 #define XL_ALLOC(call) (XL_FAULT(#call) ? NULL : (call))
-
-/* Zeroed memory that costs nothing until it is touched, or NULL. Signal-safe. */
-void *xl_map(size_t size);
-
-/* Takes NULL too. Signal-safe. */
-void xl_unmap(void *memory, size_t size);
-
-/* Swaps a mapping, in place, for fresh zeroed memory. Signal-safe. */
-void xl_map_replace(void *memory, size_t size);
-
-/* The kernel's ids for this process and this thread. Signal-safe. */
-uint32_t xl_pid(void);
-uint32_t xl_tid(void);
-
-/* Puts the kernel's name for this thread in `name`. Signal-safe. */
-enum { XL_KERNEL_NAME_SIZE = 16 };
-void xl_kernel_thread_name(char name[XL_KERNEL_NAME_SIZE]);
 
 /* Reads the start of a small file, such as one under /proc, as a string; "" on failure. */
 void xl_read_small_file(const char *path, char *text, size_t size);

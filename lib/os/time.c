@@ -20,7 +20,7 @@ int64_t xl_monotonic(void)
 
 int64_t xl_wall(void)
 {
-    return read_clock(CLOCK_REALTIME) + XL_WALL_OFFSET();
+    return read_clock(CLOCK_REALTIME) + XL_OFFSET(wall_offset_ns);
 }
 
 int64_t xl_deadline_after_ms(int timeout_ms)

@@ -1,17 +1,23 @@
 /* Clocks, in nanoseconds. A deadline is a monotonic time. All of it is signal-safe. */
 #pragma once
 
-#include "os/base.h"
+#include "os/hooks.h"
 
 #define XL_US INT64_C(1000)
 #define XL_MS INT64_C(1000000)
 #define XL_SECOND INT64_C(1000000000)
+#define XL_MINUTE (60 * XL_SECOND)
 
 #define XL_NEVER INT64_MAX
 #define XL_AT_ONCE INT64_C(0)
 
 int64_t xl_monotonic(void);
 int64_t xl_wall(void);
+
+static inline int64_t xl_after(int64_t duration)
+{
+    return xl_monotonic() + duration;
+}
 
 /* A negative timeout means never. */
 int64_t xl_deadline_after_ms(int timeout_ms);
@@ -29,11 +35,11 @@ bool xl_cycles_are_steady(void);
 XL_INLINE uint64_t xl_cycles(void)
 {
 #if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
+    return __builtin_ia32_rdtsc() + (uint64_t)XL_OFFSET(cycles_offset);
 #elif defined(__aarch64__)
     uint64_t cycles;
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(cycles));
-    return cycles;
+    return cycles + (uint64_t)XL_OFFSET(cycles_offset);
 #else
     return 0;
 #endif

@@ -19,16 +19,16 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "os/deadlines.h"
 #include "os/fd.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "os/uring_probe.h"
 
 enum {
     LOOP_USE_IO_URING_SQPOLL = 2, /* older headers lack the name, and may meet a newer library */
     FIRST_LOOP_FD = 48,           /* from here up, xl_fd_adopt() leaves a descriptor in place */
     LOOP_FDS = 12,                /* libuv 1.52 takes 8 */
-    PATIENCE_MS = 100,
+
 };
 
 struct xl_uring {
@@ -99,7 +99,7 @@ static bool poll_for_completion(const struct xl_uring *uring, int timeout_ms)
     struct pollfd completion = {.fd = xl_fd_number(&uring->ring), .events = POLLIN};
     const int ready = XL_SYS(poll(&completion, 1, timeout_ms));
     if (ready < 0)
-        xl_sleep(XL_MS);
+        xl_sleep(XL_POLL_INTERVAL);
     return ready > 0;
 }
 
@@ -107,7 +107,7 @@ static bool poll_for_completion(const struct xl_uring *uring, int timeout_ms)
 static bool await(struct xl_uring *uring)
 {
     for (;;) {
-        const bool completed = poll_for_completion(uring, PATIENCE_MS);
+        const bool completed = poll_for_completion(uring, XL_CHECK_INTERVAL / XL_MS);
         if (!has_its_descriptors(uring))
             return false;
         uv_run(&uring->loop, UV_RUN_NOWAIT);

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/deadlines.h"
 #include "os/sys.h"
-#include "os/time.h"
 
 /* From the kernel's io_uring.h, which musl systems may lack. */
 enum { SETUP_SQPOLL = 1 << 1, ENTER_SQ_WAKEUP = 1 << 1, FEATURE_RSRC_TAGS = 1 << 10 };
@@ -82,10 +82,10 @@ static void close_trial(int ring)
 {
     const long thread = polling_thread_of(ring);
     const pid_t process = XL_SYS(getpid());
-    const int64_t deadline = xl_monotonic() + 10 * XL_SECOND;
+    const int64_t deadline = xl_after(XL_RING_PROBE_LIMIT);
     XL_SYS_SURE(close(ring));
     while (XL_SYS(syscall(SYS_tgkill, process, thread, 0)) == 0 && xl_monotonic() < deadline)
-        xl_sleep(XL_MS);
+        xl_sleep(XL_POLL_INTERVAL);
 }
 
 bool xl_uring_kernel_allows(struct xl_reason *reason)

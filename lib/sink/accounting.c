@@ -5,14 +5,13 @@
 #include <unistd.h>
 
 #include "buffer/fields.h"
+#include "os/deadlines.h"
+#include "os/descriptor.h"
 #include "os/error.h"
-#include "os/host.h"
+#include "os/process.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "text/format.h"
 #include "text/utf8.h"
-
-static const int64_t complaint_interval = XL_MINUTE;
 
 enum { NONE, BUSY, KEPT };
 
@@ -193,7 +192,7 @@ static void complain(struct xl_sink *sink, const char *action, int error)
     const int64_t now = xl_monotonic();
     if (sink->is_stderr || now < sink->next_complaint)
         return;
-    sink->next_complaint = now + complaint_interval;
+    sink->next_complaint = now + XL_COMPLAINT_INTERVAL;
     char room[XL_SINK_NAME_SIZE + 128];
     const struct xl_span text = xl_format(room, sizeof room, "crosslog: cannot %s %s: %s\n", action,
                                           sink->name, describe(error));

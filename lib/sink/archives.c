@@ -1,13 +1,12 @@
 #include "sink/archives.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/descriptor.h"
 #include "os/sys.h"
 #include "text/format.h"
 #include "text/zone.h"
@@ -82,34 +81,16 @@ static void note(struct survey *survey, int64_t stamp)
     survey->count++;
 }
 
-/* The kernel's record. opendir() would allocate. */
-struct entry {
-    uint64_t inode;
-    int64_t offset;
-    uint16_t size;
-    uint8_t type;
-    char name[];
-};
-
 static int take_survey(struct survey *survey, int directory, const char *name)
 {
     *survey = (struct survey){.newest = -1};
     if (XL_SYS(lseek(directory, 0, SEEK_SET)) < 0)
         return -errno;
-    _Alignas(struct entry) char entries[2048] = {0};
-    for (;;) {
-        const long size = XL_SYS(syscall(SYS_getdents64, directory, entries, sizeof entries));
-        if (size <= 0)
-            return size < 0 ? -errno : 0;
-        for (long at = 0; at < size;) {
-            const struct entry *const entry = (const void *)(entries + at);
-            const bool is_file = entry->type == DT_REG || entry->type == DT_UNKNOWN;
-            const int64_t stamp = is_file ? stamp_of(entry->name, name) : -1;
-            if (stamp >= 0)
-                note(survey, stamp);
-            at += entry->size;
-        }
-    }
+    struct xl_listing listing = {.fd = directory};
+    for (const char *entry; (entry = xl_next_file(&listing));)
+        if (stamp_of(entry, name) >= 0)
+            note(survey, stamp_of(entry, name));
+    return listing.error;
 }
 
 int xl_archive_add(int directory, const char *name, int64_t stamp)

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "os/host.h"
+#include "os/memory.h"
+#include "os/signals.h"
 #include "os/sys.h"
 
 static uint64_t pack(struct xl_mark mark)

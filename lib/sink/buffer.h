@@ -35,8 +35,6 @@ struct xl_loss_notice {
     uint32_t line;
 };
 
-#define XL_MINUTE (60 * XL_SECOND)
-
 /* For rotation by time: where the minute of the lines last changed, and a time from each side. */
 struct xl_minute_change {
     uint32_t bytes;

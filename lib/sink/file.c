@@ -13,14 +13,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/deadlines.h"
 #include "os/error.h"
-#include "os/host.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "sink/accounting.h"
 #include "sink/ring.h"
-
-static const int64_t check_interval = 100 * XL_MS;
 
 bool xl_file_read(const struct xl_file *file, char *out, size_t size, uint64_t offset)
 {
@@ -165,7 +162,7 @@ int xl_file_check(struct xl_sink *sink)
     XL_STEP("sink: checking");
     const int error =
         file->host_fd >= 0 ? check_host(file) : check_path(sink, requests & XL_ASK_REOPEN);
-    file->next_check = error ? 0 : now + check_interval;
+    file->next_check = error ? 0 : now + XL_CHECK_INTERVAL;
     file->changing = false;
     if (sink->mid_line)
         file->torn = false;
@@ -216,8 +213,8 @@ static int sync_all(struct xl_sink *sink)
     int error = xl_file_check(sink);
     if (!file->descriptor.regular)
         return 0;
-    if (!error && file->left_unsynced && XL_SYS(syncfs(file->descriptor.fd)) < 0)
-        error = -errno;
+    if (!error && file->left_unsynced)
+        error = xl_sync_file_system(file->descriptor.fd);
     if (error)
         return error;
     file->left_unsynced = false;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "os/descriptor.h"
 #include "os/fd.h"
-#include "sink/descriptor.h"
 #include "sink/rotation.h"
 #include "sink/sink.h"
 

@@ -12,18 +12,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/deadlines.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "sink/accounting.h"
 #include "sink/file.h"
 #include "sink/ring.h"
 
-static const int64_t reader_retry = 250 * XL_MS;
-
 /* How often in a row a write may be interrupted, or find its descriptor replaced. */
 enum { RETRIES = 8 };
-
-enum { SMALLEST_PAGE = 4096 };
 
 /*
  * The position alone would mislead when others write to the file, and the text alone when lines
@@ -75,41 +71,12 @@ static void note_growth(struct xl_file *file, size_t size)
     if (!file->descriptor.regular)
         return;
     file->size += size;
+    /* Rotation by size has to count the bytes of other writers too. */
+    if (XL_UNLIKELY(file->shared) && file->rotation.limit) {
+        const off_t end = XL_SYS(lseek(file->descriptor.fd, 0, SEEK_CUR));
+        file->size = end > 0 ? (uint64_t)end : file->size;
+    }
     file->position = file->size;
-}
-
-/* stdio also stops in mid-line at a page boundary, and what it wrote is not ours to change. */
-static bool is_also_stdio(const struct xl_file *file)
-{
-    struct stat status = {0};
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (XL_SYS(fstat(fd, &status)) == 0 && xl_descriptor_is(&file->descriptor, &status))
-            return true;
-    return false;
-}
-
-/*
- * A kill cuts a write at a page boundary, and the writer that was queued behind it cannot know.
- * So in a shared file we look afterwards. If our lines ran on from a torn one, its last byte
- * becomes the newline. Reading our own first bytes back makes sure of the place.
- */
-static void part_from_torn_line(struct xl_file *file, struct xl_span ours)
-{
-    const off_t end = XL_SYS(lseek(file->descriptor.fd, 0, SEEK_CUR));
-    if (end < (off_t)ours.size || (uint64_t)end == file->size)
-        return;
-    file->size = file->position = (uint64_t)end;
-    const uint64_t start = file->size - ours.size;
-    char seam[64];
-    const size_t size = XL_MIN(ours.size, sizeof seam - 1);
-    if (start == 0 || start % SMALLEST_PAGE || !xl_file_read(file, seam, 1 + size, start - 1) ||
-        seam[0] == '\n' || memcmp(seam + 1, ours.data, size) != 0 || is_also_stdio(file))
-        return;
-    const int fd = xl_reopen_fd(file->descriptor.fd, O_WRONLY);
-    if (fd < 0)
-        return;
-    XL_SYS_SURE(!pwrite(fd, "\n", 1, (off_t)start - 1));
-    XL_SYS_SURE(close(fd));
 }
 
 static int end_torn_line(struct xl_file *file, const struct xl_attempt *attempt,
@@ -166,15 +133,12 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
             written = -EIO;
     }
     if (written > 0) {
-        const bool starts_line = !sink->mid_line;
+
         run = xl_run_prefix(run, (size_t)written);
         xl_sink_sent(sink, run);
         /* After a rescue, the file has moved on. */
-        if (inflight->active && file->descriptor.regular) {
+        if (inflight->active)
             note_growth(file, (size_t)written);
-            if (XL_UNLIKELY(file->shared) && starts_line)
-                part_from_torn_line(file, xl_run_text(run));
-        }
     }
     atomic_store_explicit(&inflight->active, false, memory_order_release);
     XL_STEP("sink: marked sent");
@@ -188,7 +152,7 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
     int error = xl_file_check(sink);
     if (error == -ENXIO) {
         attempt->down = error;
-        attempt->retry = xl_monotonic() + reader_retry;
+        attempt->retry = xl_after(XL_FIFO_OPEN_INTERVAL);
         return -EAGAIN;
     }
     struct xl_run run = xl_buffer_pending(attempt->buffer);
@@ -256,7 +220,7 @@ int xl_file_send(struct xl_sink *sink, struct xl_attempt *attempt)
         if (file->descriptor.has_reader)
             attempt->wait_fd = file->descriptor.fd;
         else
-            attempt->retry = xl_monotonic() + 10 * XL_MS;
+            attempt->retry = xl_after(XL_RETRY_INTERVAL);
     }
     return error;
 }

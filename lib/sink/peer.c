@@ -6,14 +6,9 @@
 #include <string.h>
 #include <sys/un.h>
 
+#include "os/deadlines.h"
 #include "os/error.h"
 #include "os/sys.h"
-#include "os/time.h"
-#include "sink/descriptor.h"
-
-static const int64_t first_pause = 50 * XL_MS;
-static const int64_t longest_pause = 2 * XL_SECOND;
-static const int64_t connect_patience = 5 * XL_SECOND;
 
 static void add_address(struct xl_peer *peer, int type, const void *address, socklen_t size)
 {
@@ -70,7 +65,7 @@ static int start_connecting(struct xl_peer *peer)
         xl_fd_adopt(&peer->socket, XL_SYS(socket(address->storage.ss_family, type, 0)));
     if (error)
         return error;
-    peer->give_up = xl_monotonic() + connect_patience;
+    peer->give_up = xl_after(XL_CONNECT_LIMIT);
     const struct sockaddr *const target = (const struct sockaddr *)&address->storage;
     if (XL_SYS(connect(xl_fd_number(&peer->socket), target, address->size)) == 0)
         return 0;
@@ -104,7 +99,8 @@ void xl_peer_drop(struct xl_peer *peer, int error)
         peer->pause = 0;
     } else if (++peer->current == peer->address_count) {
         peer->current = 0;
-        peer->pause = peer->pause ? XL_MIN(2 * peer->pause, longest_pause) : first_pause;
+        peer->pause = peer->pause ? XL_MIN(2 * peer->pause, XL_RECONNECT_LAST_INTERVAL)
+                                  : XL_RECONNECT_FIRST_INTERVAL;
         peer->retry = xl_monotonic() + peer->pause;
     }
 }

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "os/time.h"
+#include "os/deadlines.h"
 #include "os/uring.h"
 #include "sink/sinks.h"
 
@@ -63,7 +63,7 @@ ssize_t xl_ring_write(int fd, struct xl_span text)
 void xl_ring_wait(void)
 {
     if (uring)
-        xl_uring_wait(uring, xl_monotonic() + 500 * XL_MS);
+        xl_uring_wait(uring, xl_after(XL_RING_WRITE_LIMIT));
 }
 
 void xl_ring_detach(void)

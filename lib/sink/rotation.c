@@ -6,18 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/deadlines.h"
 #include "os/error.h"
-#include "os/host.h"
+#include "os/signals.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "sink/accounting.h"
 #include "sink/archives.h"
 #include "sink/file.h"
 #include "text/zone.h"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, MOST_LINKS = 40 };
-
-static const int64_t retry_interval = XL_SECOND;
 
 static const char *name_of(const struct xl_file *file)
 {
@@ -169,7 +167,7 @@ static bool make_way(struct xl_sink *sink, struct xl_run run, int64_t wall)
     file->changing = false;
     xl_signals_restore(&mask);
     if (error && error != -EAGAIN) {
-        file->rotation.not_before = xl_monotonic() + retry_interval;
+        file->rotation.not_before = xl_after(XL_ROTATION_RETRY_INTERVAL);
         xl_sink_failed(sink, "rotate", error);
     }
     return !error;

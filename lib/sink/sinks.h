@@ -20,7 +20,7 @@
 #include <poll.h>
 
 #include "buffer/line.h"
-#include "os/counters.h"
+#include "os/sys.h"
 #include "settings/settings.h"
 
 enum { XL_SINKS = 16, XL_BATCH_SIZE = 256 * 1024 };

@@ -10,12 +10,12 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "os/deadlines.h"
+#include "os/descriptor.h"
 #include "os/error.h"
-#include "os/host.h"
+#include "os/signals.h"
 #include "os/sys.h"
-#include "os/time.h"
 #include "sink/accounting.h"
-#include "sink/descriptor.h"
 #include "sink/peer.h"
 #include "text/format.h"
 #include "text/timestamp.h"
@@ -211,7 +211,7 @@ static int send_or_reconnect(struct xl_sink *sink, struct xl_attempt *attempt)
         hang_up(sink);
     }
     attempt->down = peer->error;
-    attempt->retry = XL_MAX(peer->retry, xl_monotonic() + 10 * XL_MS);
+    attempt->retry = XL_MAX(peer->retry, xl_after(XL_RETRY_INTERVAL));
     return -EAGAIN;
 }
 

@@ -30,13 +30,6 @@ static bool has_a_time(const struct xl_timescale *scale, uint64_t ticks)
     return is_near(offset) && is_near((double)scale->wall + offset);
 }
 
-static struct xl_span take(struct xl_span *from, size_t size)
-{
-    from->data += size;
-    from->size -= size;
-    return (struct xl_span){from->data - size, size};
-}
-
 /* `strings` has the size that the header gives. */
 static int add_site(struct xl_spool_check *check, size_t number, struct xl_site_header header,
                     struct xl_span strings, uint64_t serial)
@@ -45,9 +38,9 @@ static int add_site(struct xl_spool_check *check, size_t number, struct xl_site_
         .has_fields = header.flags & XL_SITE_FIELDS,
         .source = {.serial = serial, .level = header.level, .line = header.line},
     };
-    site.source.logger = take(&strings, header.logger_size);
-    site.source.file = take(&strings, header.file_size);
-    site.source.function = take(&strings, header.function_size);
+    site.source.logger = xl_span_take(&strings, header.logger_size);
+    site.source.file = xl_span_take(&strings, header.file_size);
+    site.source.function = xl_span_take(&strings, header.function_size);
     const size_t plan_size = header.level <= CROSSLOG_LEVEL_FATAL ? xl_plan_size(strings) : 0;
     if (plan_size == 0) {
         check->damage++;
@@ -73,8 +66,9 @@ int xl_check_catalog(struct xl_spool_check *check, struct xl_span entries, uint6
                             header.format_size;
         if (sizeof header + size > entries.size)
             break;
-        take(&entries, sizeof header);
-        const int error = add_site(check, number, header, take(&entries, size), serial + number);
+        xl_span_take(&entries, sizeof header);
+        const int error =
+            add_site(check, number, header, xl_span_take(&entries, size), serial + number);
         if (error)
             return error;
     }
@@ -113,10 +107,10 @@ static bool is_origin(struct xl_span payload)
     struct xl_origin_header header;
     if (payload.size < sizeof header)
         return false;
-    memcpy(&header, take(&payload, sizeof header).data, sizeof header);
+    memcpy(&header, xl_span_take(&payload, sizeof header).data, sizeof header);
     if (header.name_size > XL_MIN(payload.size, (size_t)XL_THREAD_NAME_MAX))
         return false;
-    take(&payload, header.name_size);
+    xl_span_take(&payload, header.name_size);
     return payload.size <= XL_CONTEXT_MAX && xl_fields_check(payload);
 }
 
@@ -158,8 +152,8 @@ static bool suits_site(const struct xl_site *site, struct xl_span payload)
     if (!site || (site->has_fields && payload.size < sizeof size))
         return false;
     if (site->has_fields)
-        memcpy(&size, take(&payload, sizeof size).data, sizeof size);
-    return size <= payload.size && xl_fields_check(take(&payload, size)) &&
+        memcpy(&size, xl_span_take(&payload, sizeof size).data, sizeof size);
+    return size <= payload.size && xl_fields_check(xl_span_take(&payload, size)) &&
            xl_plan_check(site->source.plan, payload);
 }
 

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -11,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "os/memory.h"
 #include "os/sys.h"
 #include "text/format.h"
 
@@ -113,31 +113,14 @@ static int check_claim(const struct stat *status, bool to_change)
     return to_change && status->st_uid != geteuid() ? -EPERM : 0;
 }
 
-/*
- * On overlayfs, a live process that has closed all its descriptors has lost its lock. It still has
- * the anchor of spool_file.h, the only mapping of the file that allows no access.
- */
+/* On overlayfs, a live process that has closed all its descriptors has lost its lock. */
 static bool is_anchored(const char *name)
 {
     const char *const slash = strrchr(name, '/');
     name = slash ? slash + 1 : name;
     const char *const suffix = strrchr(name, '.');
     const char *const dot = suffix ? memrchr(name, '.', (size_t)(suffix - name)) : NULL;
-    char path[48] = {0};
-    xl_format(path, sizeof path - 1, "/proc/%lu/maps", dot ? strtoul(dot + 1, NULL, 10) : 0);
-    FILE *const maps = XL_ALLOC(fopen(path, "re"));
-    if (!maps)
-        return false;
-    bool found = false;
-    char *line = NULL;
-    for (size_t room = 0; !found && getline(&line, &room, maps) > 0;) {
-        const char *const last = strrchr(line, '/');
-        found = last && strstr(line, " ---s ") && strncmp(last + 1, name, strlen(name)) == 0 &&
-                last[1 + strlen(name)] == '\n';
-    }
-    free(line);
-    XL_SYS_SURE(fclose(maps));
-    return found;
+    return dot && xl_anchor_exists(strtoul(dot + 1, NULL, 10), name);
 }
 
 int xl_spool_claim(int directory, const char *name, bool to_change)

@@ -6,23 +6,14 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "os/memory.h"
+#include "os/process.h"
 #include "os/sys.h"
 #include "text/format.h"
 
 enum { NAME_TRIES = 100, PRIVATE_MODE = S_IRUSR | S_IWUSR, READ_WRITE = PROT_READ | PROT_WRITE };
-
-/* `*memory` is the address for MAP_FIXED, or NULL. */
-static int map(void **memory, size_t size, int protection, int flags, int fd)
-{
-    void *mapped = MAP_FAILED;
-    if (XL_SYS((mapped = mmap(*memory, size, protection, flags, fd, 0)) == MAP_FAILED ? -1 : 0) < 0)
-        return -errno;
-    *memory = mapped;
-    return 0;
-}
 
 /* Maps the file through a description of its own, after making sure that it is still ours. */
 static int map_by_name(const struct xl_spool_file *file, void **memory, int flags, int directory,
@@ -33,7 +24,7 @@ static int map_by_name(const struct xl_spool_file *file, void **memory, int flag
         return -errno;
     int error = xl_spool_compare(fd, &file->status);
     if (!error)
-        error = map(memory, file->mapped - XL_PAGE_SIZE, READ_WRITE, flags, fd);
+        error = xl_map_file(memory, file->mapped - XL_PAGE_SIZE, READ_WRITE, flags, fd);
     XL_SYS_SURE(close(fd));
     return error;
 }
@@ -48,23 +39,6 @@ static int allocate(int fd, size_t size)
         result = XL_SYS(posix_fallocate(fd, 0, (off_t)size));
     while (result == EINTR);
     return result < 0 ? -errno : -result;
-}
-
-static int anchor_lock(struct xl_spool_file *file, int fd)
-{
-    const int error = map(&file->anchor, XL_PAGE_SIZE, PROT_NONE, MAP_SHARED, fd);
-    if (!error && XL_SYS(madvise(file->anchor, XL_PAGE_SIZE, MADV_DONTFORK)) < 0)
-        return -errno;
-    return error;
-}
-
-static bool anchor_holds(int fd)
-{
-    /* From the kernel's headers, which musl does not carry. */
-    enum { TMPFS = 0x01021994, EXT4 = 0xef53, XFS = 0x58465342 };
-    struct statfs system = {0};
-    return XL_SYS(fstatfs(fd, &system)) == 0 &&
-           (system.f_type == TMPFS || system.f_type == EXT4 || system.f_type == XFS);
 }
 
 /* Turns a draft, which is open as `lock`, into the spool. */
@@ -87,7 +61,7 @@ static int complete(struct xl_spool_file *file, int directory, const char *draft
     void *memory = file->header = xl_map(file->mapped);
     error = memory ? allocate(fd, xl_spool_size(header)) : -ENOMEM;
     if (!error)
-        error = anchor_lock(file, fd);
+        error = xl_anchor_create(&file->anchor, fd);
     if (!error)
         error = map_by_name(file, &memory, MAP_SHARED | MAP_FIXED, directory, draft);
     if (error)
@@ -113,7 +87,7 @@ static int try_name(struct xl_spool_file *file, int directory, const char *name,
     if (error) {
         XL_SYS_SURE(unlinkat(directory, draft.text, 0));
         xl_spool_file_release(file);
-    } else if (anchor_holds(xl_fd_number(&file->lock))) {
+    } else if (xl_anchor_holds_lock(xl_fd_number(&file->lock))) {
         xl_fd_close(&file->lock);
     }
     return error;
@@ -150,15 +124,13 @@ int xl_spool_file_create(struct xl_spool_file *file, const char *path, const cha
     return error;
 }
 
-/* Not by MAP_FIXED, which can fail after it has taken the old mapping away. */
 void xl_spool_file_freeze(struct xl_spool_file *file)
 {
     const size_t size = file->mapped - XL_PAGE_SIZE;
-    const int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
     void *copy = NULL;
     if (!file->is_live || map_by_name(file, &copy, MAP_PRIVATE, AT_FDCWD, file->path) < 0)
         return;
-    if (XL_SYS(mremap(copy, size, size, flags, file->header) == MAP_FAILED ? -1 : 0) == 0)
+    if (xl_map_move(copy, size, file->header))
         file->is_live = false;
     else
         xl_unmap(copy, size);
@@ -174,7 +146,7 @@ void xl_spool_file_release(struct xl_spool_file *file)
 {
     file->is_live = false;
     xl_fd_close(&file->lock);
-    xl_unmap(file->anchor, XL_PAGE_SIZE);
+    xl_anchor_destroy(file->anchor);
     xl_unmap(file->header, file->mapped);
     file->anchor = file->header = NULL;
 }

@@ -2,10 +2,8 @@
  * A process's own spool file. It is made under a draft's name, locked, given all its blocks,
  * mapped, and only then renamed, so a file that is called a spool is always whole.
  *
- * A flock lasts as long as anything refers to the description that took it. Here that is a mapping
- * of one page, the anchor, which a host cannot close and children do not inherit. The pages are
- * mapped through a second description, which holds no lock. But a mapping on overlayfs refers to
- * the layer below, so wherever the anchor is not known to hold, a descriptor stays open too.
+ * The flock is held by an anchor (os/memory.h), and by a descriptor as well on file systems where
+ * that may not be enough. The pages are mapped through a second description, which holds no lock.
  */
 #pragma once
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "buffer/slots.h"
+#include "os/memory.h"
 #include "os/sys.h"
 
 /* Twice what memory=1G makes. */

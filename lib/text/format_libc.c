@@ -9,6 +9,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "os/memory.h"
 #include "os/sys.h"
 #include "text/scan.h"
 #include "text/spec.h"

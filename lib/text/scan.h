@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "os/copy.h"
+#include "os/base.h"
 
 enum { XL_BLOCK = 16 };
 
@@ -95,14 +95,6 @@ XL_INLINE size_t xl_scan(struct xl_span text, enum xl_stops stops)
     return last + xl_scan_block(text.data + last, stops);
 }
 
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define XL_READ_EXACTLY
-#endif
-#elif defined(__SANITIZE_THREAD__)
-#define XL_READ_EXACTLY
-#endif
-
 /*
  * Reads `size` bytes, of which only the first `needed` matter. In a page, the others may be part
  * of the next record, which its thread is writing. That race is harmless, since their values
@@ -110,7 +102,7 @@ XL_INLINE size_t xl_scan(struct xl_span text, enum xl_stops stops)
  */
 XL_INLINE void xl_read_ahead(void *to, const char *from, size_t size, size_t needed)
 {
-#ifdef XL_READ_EXACTLY
+#if XL_BUILT_WITH_TSAN
     memcpy(memset(to, 0, size), from, XL_MIN(needed, size));
 #else
     (void)needed;

@@ -122,45 +122,6 @@ Test(files, a_line_that_an_earlier_run_tore_is_ended)
     cr_assert_str_eq(read_file(log_path(), NULL), "whole\ntor\nfresh\n");
 }
 
-static void append(const char *text)
-{
-    const int fd = open(log_path(), O_WRONLY | O_APPEND | O_CLOEXEC);
-    MUST(write(fd, text, strlen(text)) == (ssize_t)strlen(text));
-    close(fd);
-}
-
-/* What a kill does to another process's write, just ahead of ours. */
-static void tear_at_the_page(const char *step)
-{
-    if (strcmp(step, "sink: before write") != 0)
-        return;
-    remove_hooks();
-    append(padding(4096 - size_of(log_path())));
-}
-
-static struct lines log_around_a_tear(void)
-{
-    open_log("format=raw mode=unbuffered");
-    append("another process\n");
-    CROSSLOG_INFO("first");
-    xl_hooks.step = tear_at_the_page;
-    CROSSLOG_INFO("second");
-    return logged_lines();
-}
-
-Test(files, lines_that_ran_on_from_a_killed_writer_are_parted_from_it)
-{
-    const struct lines lines = log_around_a_tear();
-    cr_assert_eq(lines.count, 4);
-    cr_assert_str_eq(lines.at[3], "second");
-}
-
-Test(files, what_may_be_the_hosts_own_output_is_never_changed)
-{
-    dup2(open(log_path(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
-    cr_assert_eq(log_around_a_tear().count, 3);
-}
-
 Test(files, file_mode_is_exact_whatever_the_umask)
 {
     umask(077);

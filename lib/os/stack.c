@@ -1,22 +1,23 @@
 /*
  * A thread that overflows its stack can run a handler only on an alternate one, so threads get
  * one. But a crash may still arrive on a stack of the host's with a few kilobytes to spare,
- * which a drain and an unwinder would overrun. So the report moves to one more, the rescue stack.
+ * which a drain and an unwinder would overrun. So the report moves to one more, the crash stack.
  */
-#include "crash/altstack.h"
+#include "os/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "os/memory.h"
 #include "os/sys.h"
 
 /* The host's handlers run here too. The guard is a whole page at any page size. */
 enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };
 
 static pthread_key_t own_stack;
-static char *rescue_stack;
+static char *_Atomic crash_stack;
 
 static void unmap_stack(char *stack)
 {
@@ -35,7 +36,7 @@ static char *map_stack(void)
     return guard + GUARD_SIZE;
 }
 
-static void take_back(void *stack)
+static void free_own_stack(void *stack)
 {
     stack_t current = {0};
     if (XL_SYS(sigaltstack(NULL, &current)) < 0)
@@ -46,14 +47,16 @@ static void take_back(void *stack)
         unmap_stack(stack);
 }
 
-int xl_altstack_start(void)
+int xl_altstacks_enable(void)
 {
-    rescue_stack = map_stack();
-    if (!rescue_stack)
+    char *const stack = map_stack();
+    if (!stack)
         return -ENOMEM;
-    const int error = pthread_key_create(&own_stack, take_back);
+    const int error = pthread_key_create(&own_stack, free_own_stack);
     if (error)
-        unmap_stack(rescue_stack);
+        unmap_stack(stack);
+    else
+        crash_stack = stack;
     return -error;
 }
 
@@ -80,6 +83,16 @@ int xl_altstack_provide(void)
     return XL_SYS(sigaltstack(&ours, NULL)) < 0 ? -errno : 0;
 }
 
+/* Without a stack, a thread loses only the report of its own overflow. */
+void xl_altstack_ensure(void)
+{
+    static XL_THREAD_LOCAL bool tried;
+    if (!tried && crash_stack) {
+        tried = true;
+        (void)xl_altstack_provide();
+    }
+}
+
 struct stack_call {
     void (*function)(void *);
     void *argument;
@@ -90,8 +103,8 @@ struct stack_call {
 static void run_call(struct stack_call *call)
 {
     /* Otherwise a nested signal would start again at the top of the stack that we came from. */
-    const stack_t rescue = {.ss_sp = rescue_stack, .ss_size = STACK_SIZE};
-    call->registered = XL_SYS(sigaltstack(&rescue, &call->displaced)) == 0;
+    const stack_t ours = {.ss_sp = crash_stack, .ss_size = STACK_SIZE};
+    call->registered = XL_SYS(sigaltstack(&ours, &call->displaced)) == 0;
     call->function(call->argument);
 }
 
@@ -142,10 +155,10 @@ void xl_call_on_stack(struct stack_call *call, void (*run)(struct stack_call *),
 }
 #endif
 
-void xl_altstack_rescue(void (*function)(void *), void *argument)
+void xl_run_on_crash_stack(void (*function)(void *), void *argument)
 {
     struct stack_call call = {.function = function, .argument = argument};
-    xl_call_on_stack(&call, run_call, rescue_stack + STACK_SIZE);
+    xl_call_on_stack(&call, run_call, crash_stack + STACK_SIZE);
     if (call.registered)
         XL_SYS_SURE(sigaltstack(&call.displaced, NULL));
 }

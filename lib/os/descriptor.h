@@ -1,6 +1,6 @@
 /*
  * Writing to whatever a descriptor turns out to be, without waiting for a reader, raising a
- * signal in the host, or changing the flags of a description that the host shares.
+ * signal in the host, or changing the flags of a description that the host shares. Signal-safe.
  */
 #pragma once
 
@@ -13,6 +13,8 @@
 /* How to write without waiting. */
 enum xl_method {
     XL_BY_WRITE,  /* files and /dev/null, which have no reader; our own non-blocking descriptors */
+    XL_BY_APPEND, /* a file of the host's that lacks O_APPEND, whose bytes must not be overwritten
+                   */
     XL_BY_SEND,   /* sockets */
     XL_BY_NOWAIT, /* the host's pipes, since Linux 6.4 */
     XL_BY_REOPEN, /* else a description of our own, opened through /proc for the occasion */
@@ -57,8 +59,22 @@ ssize_t xl_descriptor_write(struct xl_descriptor *descriptor, struct xl_burst *b
 /* Opens the file behind a descriptor anew. As open(). */
 int xl_reopen_fd(int fd, int flags);
 
-/* Puts the working directory before a relative path. Not signal-safe. 0 or a negative errno. */
-int xl_make_absolute(char *out, size_t size, const char *path);
+/* Writes everything to a descriptor of the host's, raising no signal. 0 or a negative errno. */
+int xl_write_without_signals(int fd, const char *data, size_t size, int64_t deadline);
+
+/* Puts all files of the file system on disk. 0 or a negative errno. */
+int xl_sync_file_system(int fd);
+
+/* The regular files of an open directory. It starts zeroed, but for `fd`. */
+struct xl_listing {
+    int fd;
+    int error; /* a negative errno, if that is why the listing ended */
+    long at, size;
+    _Alignas(uint64_t) char room[2048];
+};
+
+/* The next name, or NULL at the end. */
+const char *xl_next_file(struct xl_listing *listing);
 
 static inline struct iovec xl_iovec_of(struct xl_span text)
 {

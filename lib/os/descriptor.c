@@ -1,22 +1,22 @@
-#include "sink/descriptor.h"
+#include "os/descriptor.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "os/host.h"
+#include "os/signals.h"
 #include "os/sys.h"
-#include "text/format.h"
+#include "os/time.h"
 
 /* From the kernel's headers, which musl does not carry. */
-enum { NOWAIT = 8, MEMORY_DEVICES = 1, TERMINAL_ALIASES = 5 };
+enum { NOWAIT = 8, APPEND = 16, MEMORY_DEVICES = 1, TERMINAL_ALIASES = 5 };
 
 static bool has_size_limit(void)
 {
@@ -24,8 +24,10 @@ static bool has_size_limit(void)
     return XL_SYS(getrlimit(RLIMIT_FSIZE, &limit)) < 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-static enum xl_method first_method(const struct stat *status, bool has_reader, bool own)
+static enum xl_method first_method(int fd, const struct stat *status, bool has_reader, bool own)
 {
+    if (!own && S_ISREG(status->st_mode) && !(XL_SYS(fcntl(fd, F_GETFL)) & O_APPEND))
+        return XL_BY_APPEND;
     if (S_ISSOCK(status->st_mode))
         return XL_BY_SEND;
     if (own || !has_reader)
@@ -45,7 +47,7 @@ void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struc
                             !(S_ISCHR(status->st_mode) && major(status->st_rdev) == MEMORY_DEVICES);
     *descriptor = (struct xl_descriptor){
         .fd = fd,
-        .method = known ? descriptor->method : first_method(status, has_reader, own),
+        .method = known ? descriptor->method : first_method(fd, status, has_reader, own),
         .regular = regular,
         .has_reader = has_reader,
         .may_signal = regular ? has_size_limit() : S_ISFIFO(status->st_mode),
@@ -56,24 +58,43 @@ void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struc
 
 int xl_reopen_fd(int fd, int flags)
 {
-    char path[sizeof "/proc/thread-self/fd/2147483647"] = {0};
-    xl_format(path, sizeof path - 1, "/proc/thread-self/fd/%d", fd);
+    static const char directory[] = "/proc/thread-self/fd/";
+    char room[sizeof directory + sizeof "4294967295"] = {0};
+    char *path = room + sizeof room - 1;
+    for (unsigned rest = (unsigned)fd; rest || !*path; rest /= 10)
+        *--path = (char)('0' + rest % 10);
+    path = memcpy(path - strlen(directory), directory, strlen(directory));
     return XL_SYS(open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 
-int xl_make_absolute(char *out, size_t size, const char *path)
+int xl_sync_file_system(int fd)
 {
-    size_t used = 0;
-    if (path[0] != '/') {
-        if (XL_SYS(getcwd(out, size - 1) ? 0 : -1) < 0)
-            return errno == ERANGE ? -ENAMETOOLONG : -errno;
-        used = strlen(out);
-        out[used++] = '/';
-    }
-    if (strlen(path) >= size - used)
-        return -ENAMETOOLONG;
-    memcpy(out + used, path, strlen(path) + 1);
-    return 0;
+    return XL_SYS(syncfs(fd)) < 0 ? -errno : 0;
+}
+
+const char *xl_next_file(struct xl_listing *listing)
+{
+    /* The kernel's record. readdir() would need opendir(), which allocates. */
+    const struct {
+        uint64_t inode;
+        int64_t offset;
+        uint16_t size;
+        uint8_t type;
+        char name[];
+    } *entry = NULL;
+    do {
+        if (listing->at >= listing->size) {
+            listing->at = 0;
+            listing->size =
+                XL_SYS(syscall(SYS_getdents64, listing->fd, listing->room, sizeof listing->room));
+            listing->error = listing->size < 0 ? -errno : 0;
+            if (listing->size <= 0)
+                return NULL;
+        }
+        entry = (const void *)(listing->room + listing->at);
+        listing->at += entry->size;
+    } while (entry->type != DT_REG && entry->type != DT_UNKNOWN);
+    return entry->name;
 }
 
 void xl_burst_begin(struct xl_burst *burst, bool signals_blocked)
@@ -102,6 +123,21 @@ static ssize_t write_when_ready(int fd, const struct iovec *part)
     return XL_SYS(write(fd, part->iov_base, XL_MIN(part->iov_len, PIPE_BUF)));
 }
 
+static bool is_unsupported(ssize_t result)
+{
+    return result < 0 && (errno == EOPNOTSUPP || errno == ENOSYS || errno == EPERM);
+}
+
+/* Writes at the end of a file, wherever the description's offset stands. */
+static ssize_t append(int fd, const struct iovec *part)
+{
+    const ssize_t written = XL_SYS(syscall(SYS_pwritev2, fd, part, 1, -1L, -1L, APPEND));
+    if (!is_unsupported(written))
+        return written;
+    XL_SYS_SURE(lseek(fd, 0, SEEK_END));
+    return XL_SYS(writev(fd, part, 1));
+}
+
 /* As writev(). A method that turns out not to work gives way to the next. */
 static ssize_t write_by_method(struct xl_descriptor *descriptor, struct xl_burst *burst,
                                const struct iovec *part)
@@ -109,11 +145,13 @@ static ssize_t write_by_method(struct xl_descriptor *descriptor, struct xl_burst
     const int fd = descriptor->fd;
     if (descriptor->method == XL_BY_WRITE)
         return XL_SYS(writev(fd, part, 1));
+    if (descriptor->method == XL_BY_APPEND)
+        return append(fd, part);
     if (descriptor->method == XL_BY_SEND)
         return XL_SYS(send(fd, part->iov_base, part->iov_len, MSG_DONTWAIT | MSG_NOSIGNAL));
     if (descriptor->method == XL_BY_NOWAIT) {
         const ssize_t written = XL_SYS(syscall(SYS_pwritev2, fd, part, 1, -1L, -1L, NOWAIT));
-        if (written >= 0 || (errno != EOPNOTSUPP && errno != ENOSYS && errno != EPERM))
+        if (!is_unsupported(written))
             return written;
         descriptor->method = XL_BY_REOPEN;
     }
@@ -142,4 +180,39 @@ ssize_t xl_descriptor_write(struct xl_descriptor *descriptor, struct xl_burst *b
     if (burst->masked)
         xl_signals_forget_write(error);
     return -error;
+}
+
+static int write_once(int fd, const char *data, size_t size, size_t *done)
+{
+    /* Only these two, since the write may block. */
+    sigset_t raised;
+    sigset_t previous;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    XL_SYS_SURE(pthread_sigmask(SIG_BLOCK, &raised, &previous));
+    /* In a file that lacks O_APPEND, the offset may stand before the end. */
+    XL_SYS_SURE(lseek(fd, 0, SEEK_END));
+    const ssize_t written = XL_SYS(write(fd, data + *done, size - *done));
+    const int error = written < 0 ? errno : 0;
+    xl_signals_forget_write(error);
+    xl_signals_restore(&previous);
+    *done += (size_t)XL_MAX(written, 0);
+    return written == 0 ? EIO : error;
+}
+
+int xl_write_without_signals(int fd, const char *data, size_t size, int64_t deadline)
+{
+    for (size_t done = 0; done < size;) {
+        struct pollfd room = {.fd = fd, .events = POLLOUT};
+        const int ready = XL_SYS(poll(&room, 1, xl_ms_until(deadline)));
+        if (ready == 0)
+            return -ETIMEDOUT;
+        if (ready < 0 && errno == EINTR)
+            continue;
+        const int error = write_once(fd, data, size, &done);
+        if (error && (ready < 0 || (error != EINTR && error != EAGAIN)))
+            return -error;
+    }
+    return 0;
 }

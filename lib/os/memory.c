@@ -1,0 +1,85 @@
+#include "os/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include "os/sys.h"
+
+enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, ANCHOR_SIZE = 1 };
+
+int xl_map_file(void **memory, size_t size, int protection, int flags, int fd)
+{
+    void *mapped = MAP_FAILED;
+    if (XL_SYS((mapped = mmap(*memory, size, protection, flags, fd, 0)) == MAP_FAILED ? -1 : 0) < 0)
+        return -errno;
+    *memory = mapped;
+    return 0;
+}
+
+void *xl_map(size_t size)
+{
+    void *memory = NULL;
+    xl_map_file(&memory, size, PROT_READ | PROT_WRITE, ANONYMOUS, -1);
+    return memory;
+}
+
+void xl_unmap(void *memory, size_t size)
+{
+    if (memory)
+        XL_SYS_SURE(munmap(memory, size));
+}
+
+void xl_map_replace(void *memory, size_t size)
+{
+    XL_SYS_SURE(mmap(memory, size, PROT_READ | PROT_WRITE, ANONYMOUS | MAP_FIXED, -1, 0));
+}
+
+bool xl_map_move(void *from, size_t size, void *to)
+{
+    const int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+    return XL_SYS(mremap(from, size, size, flags, to) == MAP_FAILED ? -1 : 0) == 0;
+}
+
+int xl_anchor_create(void **anchor, int fd)
+{
+    const int error = xl_map_file(anchor, ANCHOR_SIZE, PROT_NONE, MAP_SHARED, fd);
+    if (!error && XL_SYS(madvise(*anchor, ANCHOR_SIZE, MADV_DONTFORK)) < 0)
+        return -errno;
+    return error;
+}
+
+void xl_anchor_destroy(void *anchor)
+{
+    xl_unmap(anchor, ANCHOR_SIZE);
+}
+
+bool xl_anchor_holds_lock(int fd)
+{
+    /* From the kernel's headers, which musl does not carry. */
+    enum { TMPFS = 0x01021994, EXT4 = 0xef53, XFS = 0x58465342 };
+    struct statfs system = {0};
+    return XL_SYS(fstatfs(fd, &system)) == 0 &&
+           (system.f_type == TMPFS || system.f_type == EXT4 || system.f_type == XFS);
+}
+
+bool xl_anchor_exists(unsigned long pid, const char *name)
+{
+    char path[48];
+    (void)snprintf(path, sizeof path, "/proc/%lu/maps", pid);
+    FILE *const maps = XL_ALLOC(fopen(path, "re"));
+    if (!maps)
+        return false;
+    bool found = false;
+    char *line = NULL;
+    for (size_t room = 0; !found && getline(&line, &room, maps) > 0;) {
+        const char *const last = strrchr(line, '/');
+        found = last && strstr(line, " ---s ") && strncmp(last + 1, name, strlen(name)) == 0 &&
+                last[1 + strlen(name)] == '\n';
+    }
+    free(line);
+    XL_SYS_SURE(fclose(maps));
+    return found;
+}

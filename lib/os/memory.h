@@ -1,0 +1,33 @@
+/* Mappings, and the file lock that a mapping holds. Signal-safe, but for the last function. */
+#pragma once
+
+#include "os/base.h"
+
+/* Zeroed memory that costs nothing until it is touched, or NULL. */
+void *xl_map(size_t size);
+
+/* Takes NULL too. */
+void xl_unmap(void *memory, size_t size);
+
+/* Swaps a mapping, in place, for fresh zeroed memory. */
+void xl_map_replace(void *memory, size_t size);
+
+/* Maps a file from its start. `*memory` is the address for MAP_FIXED, or NULL. 0 or -errno. */
+int xl_map_file(void **memory, size_t size, int protection, int flags, int fd);
+
+/* Puts one mapping in the place of another. Unlike MAP_FIXED, a failure changes nothing. */
+bool xl_map_move(void *from, size_t size, void *to);
+
+/*
+ * A flock lasts while anything refers to the description that took it. An anchor is an
+ * inaccessible mapping of one page that does so: a host cannot close it, and children do not
+ * inherit it. 0 or a negative errno.
+ */
+int xl_anchor_create(void **anchor, int fd);
+void xl_anchor_destroy(void *anchor);
+
+/* Whether the file system is known to keep the lock for an anchor. overlayfs does not. */
+bool xl_anchor_holds_lock(int fd);
+
+/* Whether a process has an anchor on a file with this name, in any directory. */
+bool xl_anchor_exists(unsigned long pid, const char *name);

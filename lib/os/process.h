@@ -1,0 +1,29 @@
+/* Threads and processes, as Linux sees them. Signal-safe, unless it says otherwise. */
+#pragma once
+
+#include <pthread.h>
+
+#include "os/base.h"
+
+uint32_t xl_pid(void);
+uint32_t xl_tid(void);
+
+/* The name that this thread was given, or "" if it still has the program's. */
+enum { XL_KERNEL_NAME_SIZE = 16 };
+void xl_get_thread_name(char name[XL_KERNEL_NAME_SIZE]);
+void xl_set_thread_name(const char *name);
+
+/* Joins a thread, or detaches it if it takes too long. Not signal-safe. */
+void xl_join_or_detach(pthread_t thread, int64_t limit);
+
+/*
+ * Acts as a full fence in every thread of the process, so that the fast path needs none. A thread
+ * that stores and then loads either has its store seen after this, or loads what came before this.
+ */
+void xl_barrier(void);
+
+/* Saves the first xl_barrier() some milliseconds, if that is free now. Not signal-safe. */
+void xl_barrier_prepare(void);
+
+/* pthread_atfork(), for handlers that stay registered during exit. 0 or a negative errno. */
+int xl_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));

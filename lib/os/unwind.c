@@ -1,0 +1,85 @@
+#include "os/unwind.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
+
+#include "os/sys.h"
+
+static char program_path[PATH_MAX];
+
+struct place {
+    uintptr_t address;
+    uintptr_t bias;
+    const char *module; /* NULL when there is none, and empty for the program */
+};
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+
+/* From glibc 2.35: signal-safe, and takes no lock. */
+static struct place locate(uintptr_t address)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return (struct place){.address = address};
+    return (struct place){address, found.dlfo_link_map->l_addr, found.dlfo_link_map->l_name};
+}
+
+#else
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct place *const place = argument;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *const segment = &module->dlpi_phdr[i];
+        const uintptr_t offset = place->address - module->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && offset < segment->p_memsz) {
+            const bool is_program = (uintptr_t)module->dlpi_phdr == getauxval(AT_PHDR);
+            place->bias = module->dlpi_addr;
+            place->module = is_program ? "" : module->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Takes the loader's lock, which is one reason why a crash handler guards it. */
+static struct place locate(uintptr_t address)
+{
+    struct place place = {.address = address};
+    dl_iterate_phdr(search_module, &place);
+    return place;
+}
+
+#endif
+
+const char *xl_locate(uintptr_t *address)
+{
+    const struct place place = locate(*address);
+    *address -= place.bias;
+    return place.module && !place.module[0] ? program_path : place.module;
+}
+
+void xl_unwind(void **frames, int count)
+{
+#ifdef __GLIBC__
+    backtrace(frames, count);
+#else
+    (void)frames, (void)count;
+#endif
+}
+
+void xl_unwind_prepare(void)
+{
+    xl_unwind(&(void *){NULL}, 1);
+    if (XL_SYS(readlink("/proc/self/exe", program_path, sizeof program_path - 1)) > 0)
+        return;
+    const struct xl_span name = xl_span_of((const char *)getauxval(AT_EXECFN));
+    __builtin_memcpy(program_path, name.data, XL_MIN(name.size, sizeof program_path - 1));
+}
