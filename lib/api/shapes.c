@@ -6,8 +6,7 @@
  */
 #include "api/shapes.h"
 
-#include "buffer/capture.h"
-#include "log/fast.h"
+#include "buffer/fast.h"
 
 /*
  * On these machines an int is passed in the low bytes of a full register or stack slot. So one

@@ -1,19 +1,32 @@
 /*
- * Records are stamped in ticks: processor cycles where the kernel trusts them, else
- * monotonic nanoseconds. Each drain samples the clocks, and places its records between
- * an earlier sample and that one. So open needs no calibration, and a step of the wall
- * clock shows in the very next batch. All but xl_clock_choose() is signal-safe.
+ * Records are stamped in ticks: processor cycles where the kernel trusts them, else nanoseconds of
+ * uptime. Each pass samples the clocks, and places its records between an earlier sample and that
+ * one, so a step of the wall clock shows in the very next batch.
+ *
+ * The cycle counter can jump, as after a suspend or a restore. Ticks do not: they are the counter
+ * plus an offset, which is corrected whenever a reading disagrees with the uptime. A jump of 2^32
+ * cycles, or to before its page began, sends a call down the slow path, which makes that check.
  */
 #pragma once
 
 #include "os/time.h"
 
-/* For open, while nobody logs. */
-void xl_clock_choose(bool allow_cycles);
+/* For open, while nobody logs. The rest is signal-safe. */
+void xl_clock_start(bool allow_cycles);
+void xl_clock_forked(void);
 bool xl_clock_counts_cycles(void);
 
-/* Later than every tick that was read before the call, on any thread. */
-uint64_t xl_ticks(void);
+struct xl_stamp {
+    uint64_t ticks;  /* later than every tick that was read before the call, on any thread */
+    uint64_t offset; /* what was added to the counter */
+};
+
+struct xl_stamp xl_stamp(void);
+
+static inline uint64_t xl_ticks(void)
+{
+    return xl_stamp().ticks;
+}
 
 /* The line that maps ticks to nanoseconds since 1970. */
 struct xl_timescale {
@@ -30,20 +43,8 @@ XL_INLINE int64_t xl_wall_at(const struct xl_timescale *scale, uint64_t ticks)
     return XL_MAX(wall, scale->floor);
 }
 
-struct xl_sample {
-    uint64_t ticks;
-    int64_t monotonic;
-};
+/* Moves a scale on to the present. `latest` is the last wall time that was given out. */
+void xl_clock_refresh(struct xl_timescale *scale, int64_t latest);
 
-/* One drain's view of time. */
-struct xl_clock {
-    struct xl_timescale scale;
-    struct xl_sample anchor;      /* the rate is measured from here */
-    struct xl_sample next_anchor; /* which moves on, to follow NTP's corrections */
-};
-
-/* The scale has no rate until the first refresh. */
-void xl_clock_start(struct xl_clock *clock);
-
-/* `latest` is the last wall time that was given out. Afterwards `scale.ticks` is now. */
-void xl_clock_refresh(struct xl_clock *clock, int64_t latest);
+/* Sleeps until a refresh can measure the counter's rate over at least a millisecond. */
+void xl_clock_settle(void);

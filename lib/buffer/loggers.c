@@ -7,6 +7,7 @@
 #include "buffer/thread.h"
 #include "os/error.h"
 #include "os/process.h"
+#include "settings/words.h"
 #include "text/utf8.h"
 
 enum { BUCKETS = 256, MOST_LOGGERS = 65536 };
@@ -55,18 +56,14 @@ bool xl_loggers_admit_below_root(void)
            atomic_load_explicit(&root_level, memory_order_relaxed);
 }
 
-/* Rules are in lower case, and cover a name's descendants. */
-static bool covers(const char *rule, const struct logger *logger)
+bool xl_logger_is_within(struct xl_span logger, struct xl_span name)
 {
-    const size_t size = strlen(rule);
-    if (size > logger->name_size || (size < logger->name_size && logger->name[size] != '.'))
+    if (name.size > logger.size || (name.size < logger.size && logger.data[name.size] != '.'))
         return false;
-    for (size_t i = 0; i < size; i++) {
-        const char letter = logger->name[i];
-        if (rule[i] != (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter))
+    for (size_t i = 0; i < name.size; i++)
+        if (name.data[i] != xl_lower(logger.data[i]))
             return false;
-    }
-    return true;
+    return name.size > 0;
 }
 
 static unsigned char root_gate(void)
@@ -80,7 +77,7 @@ static void set_gate(struct logger *logger)
 {
     const struct xl_level_rule *nearest = NULL;
     for (const struct xl_level_rule *rule = rules; rule < rules + rule_count; rule++)
-        if (covers(rule->logger, logger) &&
+        if (xl_logger_is_within(xl_logger_name(&logger->gate), xl_span_of(rule->logger)) &&
             (!nearest || strlen(rule->logger) > strlen(nearest->logger)))
             nearest = rule;
     atomic_store_explicit(&logger->follows_root, !nearest, memory_order_relaxed);

@@ -9,6 +9,9 @@
 /* Signal-safe. */
 struct xl_span xl_logger_name(const unsigned char *gate);
 
+/* Whether a name from the settings, which is in lower case, is this logger or an ancestor. */
+bool xl_logger_is_within(struct xl_span logger, struct xl_span name);
+
 /* Whether only a sink's own level let this line through the gate. Signal-safe. */
 bool xl_logger_below_root(const unsigned char *gate, enum crosslog_level level);
 

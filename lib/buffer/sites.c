@@ -5,46 +5,36 @@
 #include "buffer/message.h"
 #include "buffer/registry.h"
 #include "os/base.h"
+#include "os/memory.h"
 
 enum { BUCKETS = 1024, MOST_SIBLINGS = 8 };
-
-const struct xl_site *xl_sites[XL_SITE_NUMBERS];
 
 /* The state of a site that has no entry, and is not to ask for one again. */
 static const struct xl_site unplanned;
 
 /* These belong to the registry's lock. */
-static struct xl_catalog catalog;
-static struct xl_catalog *mirror;
+static const struct xl_site **table;
 static size_t next_number = XL_FIRST_SITE;
+static size_t catalog_size;
+static struct xl_catalog *catalog; /* in the spool, if there is one */
 static struct xl_site *buckets[BUCKETS];
 
-static void update_mirror(void)
+const struct xl_site *const *xl_sites_table(void)
 {
-    if (!mirror)
-        return;
-    const uint32_t from = atomic_load_explicit(&mirror->size, memory_order_relaxed);
-    const uint32_t to = atomic_load_explicit(&catalog.size, memory_order_relaxed);
-    memcpy(mirror->entries + from, catalog.entries + from, to - from);
-    /* Release: a kill must not leave the size ahead of the entries. */
-    atomic_store_explicit(&mirror->size, to, memory_order_release);
+    if (!table)
+        table = xl_map(XL_SITE_NUMBERS * sizeof(const struct xl_site *));
+    return table;
 }
 
-void xl_sites_mirror(struct xl_catalog *copy)
+static size_t strings_size(const struct xl_site *site)
 {
-    struct xl_registry_lock held;
-    xl_registry_lock(&held);
-    mirror = copy;
-    update_mirror();
-    xl_registry_unlock(&held);
+    return site->source.logger.size + site->source.file.size + site->source.function.size +
+           site->format.size;
 }
 
-/* Appends the site to the catalog, and points its strings at the copies. */
-static void enter_in_catalog(struct xl_site *site)
+static void append_to_catalog(const struct xl_site *site)
 {
-    struct xl_source *const source = &site->source;
-    struct xl_span *const strings[] = {&source->logger, &source->file, &source->function,
-                                       &site->format};
+    const struct xl_source *const source = &site->source;
     const struct xl_site_header header = {
         .line = source->line,
         .format_size = (uint16_t)site->format.size,
@@ -54,39 +44,52 @@ static void enter_in_catalog(struct xl_site *site)
         .file_size = (uint8_t)source->file.size,
         .function_size = (uint8_t)source->function.size,
     };
-    char *out = catalog.entries + atomic_load_explicit(&catalog.size, memory_order_relaxed);
+    char *out = catalog->entries + atomic_load_explicit(&catalog->size, memory_order_relaxed);
     out = xl_copy(out, &header, sizeof header);
+    /* add() has put the four strings end to end. */
+    out = xl_copy(out, source->logger.data, strings_size(site));
+    /* Release: a kill must not leave the size ahead of the entries. */
+    atomic_store_explicit(&catalog->size, (uint32_t)(out - catalog->entries), memory_order_release);
+}
+
+void xl_sites_set_catalog(struct xl_catalog *empty)
+{
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    catalog = empty;
+    for (size_t number = XL_FIRST_SITE; catalog && number < next_number; number++)
+        append_to_catalog(table[number]);
+    xl_registry_unlock(&held);
+}
+
+static void copy_strings(struct xl_site *site, char *out)
+{
+    struct xl_span *const strings[] = {&site->source.logger, &site->source.file,
+                                       &site->source.function, &site->format};
     for (size_t i = 0; i < XL_LENGTH(strings); i++) {
         const char *const copy = out;
         out = xl_copy(out, strings[i]->data, strings[i]->size);
         strings[i]->data = copy;
     }
-    atomic_store_explicit(&catalog.size, (uint32_t)(out - catalog.entries), memory_order_relaxed);
-    update_mirror();
-}
-
-static bool catalog_has_room(const struct xl_site *site)
-{
-    const size_t size = sizeof(struct xl_site_header) + site->source.logger.size +
-                        site->source.file.size + site->source.function.size + site->format.size;
-    const size_t used = atomic_load_explicit(&catalog.size, memory_order_relaxed);
-    return next_number < XL_SITE_NUMBERS && site->format.size <= UINT16_MAX &&
-           used + size + XL_READ_SLACK <= sizeof catalog.entries;
 }
 
 static struct xl_site *add(const struct xl_site *wanted)
 {
-    const size_t plan_size = catalog_has_room(wanted) ? xl_plan_size(wanted->format) : 0;
+    const size_t entry_size = sizeof(struct xl_site_header) + strings_size(wanted);
+    const bool fits = next_number < XL_SITE_NUMBERS && wanted->format.size <= UINT16_MAX &&
+                      catalog_size + entry_size + XL_READ_SLACK <= sizeof catalog->entries;
+    const size_t plan_size = fits ? xl_plan_size(wanted->format) : 0;
+    const size_t extra = plan_size + strings_size(wanted) + XL_READ_SLACK;
     struct {
         struct xl_site site;
         struct xl_arguments arguments;
         uint64_t plan[];
-    } *const entry = plan_size ? xl_registry_allocate(sizeof *entry + plan_size) : NULL;
+    } *const entry = plan_size ? xl_registry_allocate(sizeof *entry + extra) : NULL;
     if (!entry)
         return NULL;
     struct xl_site *const site = memcpy(&entry->site, wanted, sizeof *site);
     const struct xl_arguments *const arguments = &entry->arguments;
-    enter_in_catalog(site);
+    copy_strings(site, (char *)entry->plan + plan_size);
     site->source.plan = xl_plan_compile(entry->plan, site->format, &entry->arguments);
     site->source.serial = next_number;
     site->number = (uint16_t)next_number;
@@ -95,7 +98,10 @@ static struct xl_site *add(const struct xl_site *wanted)
     site->argument_count = arguments->count;
     for (size_t i = 0; i < XL_MIN(arguments->count, (size_t)XL_SHAPE_ARGUMENTS); i++)
         site->widths[i] = arguments->list[i].kind == XL_ARGUMENT_INT ? 4 : 8;
-    xl_sites[next_number++] = site;
+    table[next_number++] = site;
+    catalog_size += entry_size;
+    if (catalog)
+        append_to_catalog(site);
     return site;
 }
 

@@ -1,5 +1,5 @@
 /*
- * Call sites. On first use a site's strings are copied into the catalog and its format is
+ * Call sites. On first use a site's strings are copied and its format is
  * compiled, so that a record needs only the site's number, and outlives the code that made
  * it. A site that is used with several loggers has an entry for each. Signal-safe.
  */
@@ -26,8 +26,11 @@ struct xl_site {
     struct xl_site *next_in_bucket;
 };
 
-/* By number. An entry is written before any record that names it is published. */
-extern XL_HIDDEN const struct xl_site *xl_sites[XL_SITE_NUMBERS];
+/*
+ * The sites by number; NULL without memory. Open calls this before any site is added. An entry is
+ * written before any record that names it is published.
+ */
+const struct xl_site *const *xl_sites_table(void);
 
 /*
  * The entry for a call, made if need be. NULL when the caller has to format: no plan covers
@@ -36,5 +39,5 @@ extern XL_HIDDEN const struct xl_site *xl_sites[XL_SITE_NUMBERS];
 const struct xl_site *xl_site_find(struct crosslog_site_v1 *handle, const unsigned char *gate,
                                    const char *format, bool has_fields);
 
-/* Keeps a copy of the catalog up to date in a spool; NULL stops that. */
-void xl_sites_mirror(struct xl_catalog *copy);
+/* Lists all sites, present and future, in a spool's catalog. NULL stops that. */
+void xl_sites_set_catalog(struct xl_catalog *empty);

@@ -1,12 +1,6 @@
 #include "buffer/slots.h"
 
-#include "buffer/line.h"
-#include "buffer/store.h"
-
 enum { WORD_BITS = 64, WORDS = XL_SLOTS / WORD_BITS };
-
-static _Alignas(XL_CACHE_LINE) char own_memory[XL_SLOTS * XL_SLOT_SIZE + XL_READ_SLACK];
-static char *_Atomic memory_in_use = own_memory;
 
 /*
  * A bit in `claimed` hands a page from the drain to a writer, and one in `ready` hands it back.
@@ -34,9 +28,9 @@ uint32_t xl_slot_claim(void)
     return XL_NO_SLOT;
 }
 
-struct xl_page *xl_slot_begin(uint32_t slot)
+struct xl_page *xl_slot_begin(const struct xl_store *store, uint32_t slot)
 {
-    char *const memory = atomic_load(&memory_in_use) + (size_t)slot * XL_SLOT_SIZE;
+    char *const memory = store->slots + (size_t)slot * XL_SLOT_SIZE;
     struct xl_page *const page = (struct xl_page *)(void *)memory;
     xl_page_clear(page);
     page->sequence = atomic_fetch_add_explicit(&last_sequence, 1, memory_order_relaxed) + 1;
@@ -82,14 +76,15 @@ bool xl_slots_are_idle(void)
     return true;
 }
 
-void xl_slots_move(void *memory)
+void xl_slots_forget_ready(void)
 {
-    memory_in_use = memory ? memory : own_memory;
+    for (size_t word = 0; word < WORDS; word++)
+        atomic_fetch_and(&claimed[word], ~atomic_exchange(&ready[word], 0));
 }
 
-void xl_slots_forked(void)
+void xl_slots_reset(void)
 {
-    xl_slots_move(NULL);
+
     for (size_t word = 0; word < WORDS; word++) {
         atomic_store(&ready[word], 0);
         atomic_store(&claimed[word], 0);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "buffer/format_v1.h"
+#include "buffer/store.h"
 
 enum { XL_NO_SLOT = XL_SLOTS, XL_SLOT_ROOM = XL_SLOT_SIZE - sizeof(struct xl_page) };
 
@@ -13,7 +13,7 @@ enum { XL_NO_SLOT = XL_SLOTS, XL_SLOT_ROOM = XL_SLOT_SIZE - sizeof(struct xl_pag
 uint32_t xl_slot_claim(void);
 
 /* Gives a claimed slot its page. */
-struct xl_page *xl_slot_begin(uint32_t slot);
+struct xl_page *xl_slot_begin(const struct xl_store *store, uint32_t slot);
 void xl_slot_publish(uint32_t slot);
 
 /* The first ready slot from `slot` on, or XL_NO_SLOT. */
@@ -26,8 +26,8 @@ void xl_slot_free(uint32_t slot);
 /* Whether no slot is between its claim and its publication. */
 bool xl_slots_are_idle(void);
 
-/* Puts slots that are begun from now on in a spool; NULL goes back to the library's own memory. */
-void xl_slots_move(void *memory);
+/* For close: frees the slots that no pass took, and leaves their pages as they are. */
+void xl_slots_forget_ready(void);
 
-/* In a forked child, the parent's lines are the parent's to write. */
-void xl_slots_forked(void);
+/* In a forked child, whose parent writes those lines. */
+void xl_slots_reset(void);

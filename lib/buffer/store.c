@@ -4,6 +4,8 @@
 #include "os/memory.h"
 #include "os/sys.h"
 
+enum { LANES_AT_ONCE = 64, NEED_BITS = 16 };
+
 size_t xl_payload_limit(size_t max_line)
 {
     return sizeof(struct xl_text_header) + 3 * (size_t)UINT8_MAX + xl_fields_limit(max_line) +
@@ -24,22 +26,42 @@ struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes)
     const size_t count = pool_pages + lanes;
     const size_t tables =
         whole_pages(sizeof(struct xl_store) + (count + 1) * sizeof(struct xl_link));
+    const size_t slots = (size_t)XL_SLOTS * XL_SLOT_SIZE;
     const size_t assembly = whole_pages(payload + XL_READ_SLACK);
-    const size_t mapped = tables + count * XL_PAGE_SIZE + 2 * assembly;
+    const size_t pages_at = tables + slots + 2 * assembly;
+    /* One page more gives the slack. */
+    const size_t mapped = pages_at + (count + 1) * XL_PAGE_SIZE;
+    const uint32_t usable_lanes = XL_MIN(lanes, LANES_AT_ONCE);
 
-    struct xl_store *const store = xl_map(mapped);
-    if (!store)
+    struct xl_store *const store = xl_map_reserve(mapped);
+    if (!store || !xl_map_allow(store, mapped - (size_t)(lanes - usable_lanes) * XL_PAGE_SIZE)) {
+        xl_unmap(store, mapped);
         return NULL;
-    store->pages = (char *)store + tables;
+    }
+    store->pages = (char *)store + pages_at;
+    store->slots = (char *)store + tables;
     store->serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
     store->mapped = mapped;
     store->max_line = max_line;
     store->pool_pages = (uint32_t)pool_pages;
     store->lanes = lanes;
-    store->assembly[0] = store->pages + count * XL_PAGE_SIZE;
+    store->usable_lanes = usable_lanes;
+    store->assembly[0] = (char *)store + tables + slots;
     store->assembly[1] = store->assembly[0] + assembly;
     atomic_init(&store->pool, pool_pages);
     return store;
+}
+
+/* Racing callers may lower `usable_lanes`, which only costs another system call. */
+bool xl_lane_prepare(struct xl_store *store, uint32_t lane)
+{
+    if (lane < store->usable_lanes || lane >= store->lanes)
+        return lane < store->lanes;
+    const uint32_t usable = XL_MIN(lane + LANES_AT_ONCE, store->lanes);
+    if (!xl_map_allow(store, store->mapped - (size_t)(store->lanes - usable) * XL_PAGE_SIZE))
+        return false;
+    store->usable_lanes = usable;
+    return true;
 }
 
 void xl_store_destroy(struct xl_store *store)
@@ -75,19 +97,52 @@ static bool replace_top(struct xl_store *store, uint64_t *pool, uint32_t top)
     return replaced;
 }
 
-uint32_t xl_pool_take(struct xl_store *store, uint32_t count)
+uint64_t xl_pool_new_turn(struct xl_store *store)
 {
+    return ++store->last_turn;
+}
+
+uint64_t xl_pool_reserved_for(const struct xl_store *store)
+{
+    return store->reservation >> NEED_BITS;
+}
+
+bool xl_pool_end_turn(struct xl_store *store, uint64_t turn)
+{
+    uint64_t seen = store->reservation;
+    return seen && seen >> NEED_BITS == turn &&
+           atomic_compare_exchange_strong(&store->reservation, &seen, 0);
+}
+
+/* Takes the reservation over from a later turn. Returns the pages to leave for an earlier one. */
+static uint32_t reserve(struct xl_store *store, uint32_t count, uint64_t turn)
+{
+    uint64_t seen = store->reservation;
+    while (turn != XL_NO_TURN && (!seen || turn <= seen >> NEED_BITS))
+        if (atomic_compare_exchange_weak(&store->reservation, &seen, turn << NEED_BITS | count))
+            return 0;
+    return (uint32_t)seen & ((1U << NEED_BITS) - 1);
+}
+
+uint32_t xl_pool_take(struct xl_store *store, uint32_t count, uint64_t turn)
+{
+    const uint32_t needed = count + reserve(store, count, turn);
     uint64_t pool = atomic_load_explicit(&store->pool, memory_order_acquire);
     for (;;) {
         const uint32_t first = (uint32_t)pool;
+        const bool enough = depth_from(store, first) >= needed;
         uint32_t rest = first;
-        uint32_t found = 0;
-        for (; found < count && rest != XL_NO_PAGE; found++)
+        for (uint32_t taken = 0; enough && taken < count && rest != XL_NO_PAGE; taken++)
             rest = xl_pool_following(store, rest);
-        /* Falling short proves nothing if the pool changed during the walk. */
-        if (replace_top(store, &pool, found == count ? rest : first))
-            return found == count ? first : XL_NO_PAGE;
+        /* Falling short proves nothing if the pool has changed since it was read. */
+        if (replace_top(store, &pool, rest))
+            return enough ? first : XL_NO_PAGE;
     }
+}
+
+uint32_t xl_pool_available(const struct xl_store *store)
+{
+    return depth_from(store, (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed));
 }
 
 void xl_pool_prefetch(const struct xl_store *store)
@@ -118,8 +173,7 @@ static void give_back(struct xl_store *store, uint32_t number)
 
 bool xl_pool_is_filling(const struct xl_store *store)
 {
-    const uint32_t top = (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed);
-    return depth_from(store, top) < store->pool_pages - store->pool_pages / 4;
+    return xl_pool_available(store) < store->pool_pages - store->pool_pages / 4;
 }
 
 void xl_lane_mark_done(const struct xl_store *store, uint32_t lane)

@@ -32,15 +32,20 @@ struct xl_link {
 };
 
 struct xl_store {
-    char *pages; /* XL_READ_SLACK readable bytes follow the last one */
+    char *pages; /* XL_READ_SLACK readable bytes follow the last one, and the last slot */
+    char *_Atomic slots;
     uint64_t serial;
     size_t mapped;
     size_t max_line;
     uint32_t pool_pages;
     uint32_t lanes;
-    char *assembly[2]; /* for each hand of the drain, room to join the parts of a record */
+    _Atomic uint32_t usable_lanes; /* the others' own pages are not accessible yet */
+    bool drain_each_page;          /* so the fast path leaves a full page to the slow one */
+    char *assembly[2];             /* for each drainer, room to join the parts of a record */
 
     _Alignas(XL_CACHE_LINE) _Atomic uint64_t pool; /* the top page, below a count of changes */
+    _Atomic uint64_t reservation; /* the oldest waiter's turn, above the pages that it needs */
+    _Atomic uint64_t last_turn;
 
     /* Each lane's oldest page. Release by the writer for the first; then the drain's. */
     _Alignas(XL_CACHE_LINE) _Atomic uint32_t heads[XL_LANES];
@@ -69,9 +74,26 @@ static inline uint32_t xl_lane_own_page(const struct xl_store *store, uint32_t l
     return store->pool_pages + 1 + lane;
 }
 
-/* Takes `count` pages or none, and returns the first; xl_pool_following() gives the others. */
-uint32_t xl_pool_take(struct xl_store *store, uint32_t count);
+/* Makes a lane's own page accessible. False if there is no such lane, or no memory. */
+bool xl_lane_prepare(struct xl_store *store, uint32_t lane);
+
+/*
+ * Takes `count` pages or none, and returns the first; xl_pool_following() gives the others.
+ * A caller that will wait and try again passes a turn, and others pass XL_NO_TURN. The pages that
+ * the oldest turn needs are kept for it, so each waiter is served however fast the others log.
+ */
+enum { XL_NO_TURN = 0 };
+uint32_t xl_pool_take(struct xl_store *store, uint32_t count, uint64_t turn);
 uint32_t xl_pool_following(const struct xl_store *store, uint32_t number);
+uint64_t xl_pool_new_turn(struct xl_store *store);
+
+/* The turn that pages are kept for, or XL_NO_TURN. */
+uint64_t xl_pool_reserved_for(const struct xl_store *store);
+
+/* True if pages were kept for this turn, which other waiters can now have. */
+bool xl_pool_end_turn(struct xl_store *store, uint64_t turn);
+
+uint32_t xl_pool_available(const struct xl_store *store);
 
 /* Has the cache fetch what taking the next page will touch, which the drain touched last. */
 void xl_pool_prefetch(const struct xl_store *store);

@@ -4,6 +4,7 @@
 
 #include "buffer/registry.h"
 #include "os/deadlines.h"
+#include "os/memory.h"
 #include "os/process.h"
 #include "os/sys.h"
 #include "text/format.h"
@@ -14,7 +15,10 @@ enum { WORD_BITS = 64 };
 
 static struct xl_thread unknown = {.busy = true};
 
-struct xl_thread xl_threads[XL_THREADS];
+static struct xl_identity shared_identity;
+static struct xl_thread first_chunk[XL_THREADS_IN_CHUNK] = {{.identity = &shared_identity}};
+
+struct xl_thread *xl_thread_chunks[XL_THREADS / XL_THREADS_IN_CHUNK] = {first_chunk};
 _Alignas(XL_CACHE_LINE) _Atomic uint64_t xl_epoch = XL_NO_EPOCH + 1;
 XL_THREAD_LOCAL struct xl_thread *xl_self = &unknown;
 
@@ -36,7 +40,7 @@ static uint32_t free_index(void)
 
 static void toggle_taken(const struct xl_thread *thread)
 {
-    const size_t index = (size_t)(thread - xl_threads);
+    const size_t index = thread->index;
     taken[index / WORD_BITS] ^= UINT64_C(1) << index % WORD_BITS;
 }
 
@@ -58,7 +62,11 @@ bool xl_thread_claim(void)
     const uint32_t index = free_index();
     if (index == XL_THREADS)
         return false;
-    struct xl_thread *const thread = &xl_threads[index];
+    struct xl_thread **const chunk = &xl_thread_chunks[index / XL_THREADS_IN_CHUNK];
+    if (!*chunk && !(*chunk = xl_map(sizeof first_chunk)))
+        return false;
+    struct xl_thread *const thread = xl_thread_at(index);
+    thread->index = (uint16_t)index;
     if (!thread->identity)
         thread->identity = xl_registry_allocate(sizeof *thread->identity);
     if (!thread->identity)
@@ -124,9 +132,8 @@ uint32_t xl_threads_alive(void)
 
 bool xl_threads_are_idle(void)
 {
-    const struct xl_thread *const end = xl_threads + xl_threads_extent();
-    for (const struct xl_thread *thread = xl_threads; thread < end; thread++)
-        if (thread != xl_self && atomic_load(&thread->busy))
+    for (uint32_t i = xl_threads_extent(); i-- > 0;)
+        if (xl_thread_at(i) != xl_self && atomic_load(&xl_thread_at(i)->busy))
             return false;
     return true;
 }
@@ -149,7 +156,7 @@ uint64_t xl_threads_lines(void)
 {
     uint64_t lines = 0;
     for (uint32_t i = xl_threads_extent(); i-- > 0;)
-        lines += atomic_load_explicit(&xl_threads[i].lines, memory_order_relaxed);
+        lines += atomic_load_explicit(&xl_thread_at(i)->lines, memory_order_relaxed);
     return lines;
 }
 
@@ -157,9 +164,9 @@ void xl_threads_forked(void)
 {
     const uint32_t count = xl_threads_extent();
     memset(taken, 0, (count + WORD_BITS - 1) / WORD_BITS * sizeof *taken);
-    for (struct xl_thread *thread = xl_threads; thread < xl_threads + count; thread++)
-        if (thread != xl_self && atomic_load(&thread->busy))
-            atomic_store(&thread->busy, false);
+    for (uint32_t i = 0; i < count; i++)
+        if (xl_thread_at(i) != xl_self && atomic_load(&xl_thread_at(i)->busy))
+            atomic_store(&xl_thread_at(i)->busy, false);
     atomic_store(&alive, xl_thread_is_registered());
     xl_invalidate_fast_path();
     if (!xl_thread_is_registered())

@@ -19,6 +19,7 @@ enum { XL_THREADS = 32768, XL_SHARED_LANE = 0, XL_CONTEXT_DEPTH = 32, XL_NO_EPOC
 
 /* What an ORIGIN record says. Only its thread touches it, though perhaps from a handler. */
 struct xl_identity {
+    uint64_t tick_offset; /* its `base`, less the counter reading that this stands for */
     uint32_t tid;
     uint8_t name_size;
     bool named; /* by crosslog_name_thread() */
@@ -34,16 +35,24 @@ struct xl_thread {
     _Alignas(XL_CACHE_LINE) _Atomic uint64_t fast_epoch;
     _Atomic bool busy;   /* release on clearing, for xl_threads_are_idle() */
     bool origin_written; /* the page's latest ORIGIN is this thread as it is now */
+    uint16_t index;
     uint32_t page_number;
     char *cursor;
     struct xl_page *page;
-    uint64_t base;
+    uint64_t base;          /* the counter reading of the latest ORIGIN */
     _Atomic uint64_t lines; /* release after `committed`, so that drains can skip quiet lanes */
-    uint64_t store_serial;
+    struct xl_store *store;
     struct xl_identity *identity;
 };
 
-extern XL_HIDDEN struct xl_thread xl_threads[XL_THREADS];
+/* Entries are mapped a chunk at a time, before xl_threads_extent() covers them. */
+enum { XL_THREADS_IN_CHUNK = 64 };
+extern XL_HIDDEN struct xl_thread *xl_thread_chunks[XL_THREADS / XL_THREADS_IN_CHUNK];
+
+static inline struct xl_thread *xl_thread_at(uint32_t index)
+{
+    return &xl_thread_chunks[index / XL_THREADS_IN_CHUNK][index % XL_THREADS_IN_CHUNK];
+}
 extern XL_HIDDEN _Atomic uint64_t xl_epoch;
 
 /* Never NULL: until it has an entry, a thread points at one that is always busy. */

@@ -2,6 +2,10 @@
 
 #include "buffer/clock.h"
 #include "os/base.h"
+#include "os/lock.h"
+
+/* Threads that have no lane of their own take turns at one, under this lock. */
+static struct xl_lock shared_lane_lock;
 
 /* How far the copying of a draft's pieces has come. */
 struct source {
@@ -54,18 +58,25 @@ static void move_to(struct xl_thread *writer, const struct xl_store *store, uint
 {
     writer->page_number = number;
     writer->page = xl_page_at(store, number);
+    XL_ASSERT(writer->page->committed == 0 && writer->page->staged == 0);
     writer->page->sequence = sequence;
-    writer->page->lane = (uint16_t)(writer - xl_threads);
+    writer->page->lane = writer->index;
     writer->cursor = writer->page->records;
 }
 
 static void open_lane(struct xl_thread *writer, struct xl_store *store)
 {
-    const uint32_t lane = (uint32_t)(writer - xl_threads);
-    move_to(writer, store, xl_lane_own_page(store, lane), 1);
-    writer->store_serial = store->serial;
+    move_to(writer, store, xl_lane_own_page(store, writer->index), 1);
+    writer->store = store;
     writer->origin_written = false;
-    atomic_store_explicit(&store->heads[lane], writer->page_number, memory_order_release);
+    atomic_store_explicit(&store->heads[writer->index], writer->page_number, memory_order_release);
+}
+
+static void set_base(struct xl_thread *writer, struct xl_stamp now)
+{
+    writer->base = now.ticks - now.offset;
+    writer->identity->tick_offset = now.offset;
+    writer->origin_written = true;
 }
 
 static bool write_in_place(struct xl_thread *writer, const struct xl_origin *origin,
@@ -76,17 +87,18 @@ static bool write_in_place(struct xl_thread *writer, const struct xl_origin *ori
     if (size > room)
         return false;
 
-    const uint64_t now = xl_ticks();
+    const struct xl_stamp now = xl_stamp();
+    const uint64_t counter = now.ticks - now.offset;
     char *out = writer->cursor;
-    if (!writer->origin_written || now - writer->base > UINT32_MAX) {
+    if (!writer->origin_written || counter - writer->base > UINT32_MAX ||
+        now.offset != writer->identity->tick_offset) {
         if (xl_origin_size(origin) + size > room)
             return false;
-        out = put_origin(out, origin, now);
-        writer->base = now;
-        writer->origin_written = true;
+        out = put_origin(out, origin, now.ticks);
+        set_base(writer, now);
     }
     struct source from = {.piece = draft->pieces};
-    xl_writer_publish(writer, put_record(out, (uint32_t)(now - writer->base), draft->site,
+    xl_writer_publish(writer, put_record(out, (uint32_t)(counter - writer->base), draft->site,
                                          draft->flags, &from, draft->size));
     return true;
 }
@@ -104,7 +116,7 @@ static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
 {
     const size_t room = XL_PAGE_ROOM - xl_origin_size(origin) - sizeof(struct xl_record);
     const uint32_t count = draft->size <= room ? 1 : (uint32_t)((draft->size + room - 1) / room);
-    const uint32_t first = xl_pool_take(store, count);
+    const uint32_t first = xl_pool_take(store, count, draft->turn);
     if (first == XL_NO_PAGE)
         return false;
     XL_STEP("publish: pages taken");
@@ -112,13 +124,13 @@ static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
     struct xl_link *const tail = &store->links[writer->page_number];
     struct source from = {.piece = draft->pieces};
     size_t left = draft->size;
-    writer->base = xl_ticks();
-    writer->origin_written = true;
+    const struct xl_stamp now = xl_stamp();
+    set_base(writer, now);
     for (uint32_t number = first; number != XL_NO_PAGE;) {
         const bool last = left <= room;
         const size_t part = XL_MIN(left, room);
         move_to(writer, store, number, writer->page->sequence + 1);
-        writer->cursor = put_record(put_origin(writer->cursor, origin, writer->base), 0,
+        writer->cursor = put_record(put_origin(writer->cursor, origin, now.ticks), 0,
                                     count == 1 ? draft->site : part_kind(number == first, last),
                                     draft->flags, &from, part);
         left -= part;
@@ -136,31 +148,54 @@ static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
     return true;
 }
 
-bool xl_writer_next_page(struct xl_thread *writer, struct xl_store *store, uint64_t base)
+bool xl_writer_next_page(struct xl_thread *writer, uint64_t base)
 {
-    const uint32_t number = xl_pool_take(store, 1);
+    struct xl_store *const store = writer->store;
+    if (store->drain_each_page || xl_pool_is_filling(store))
+        return false;
+    const uint32_t number = xl_pool_take(store, 1, XL_NO_TURN);
     if (number == XL_NO_PAGE)
         return false;
     struct xl_link *const tail = &store->links[writer->page_number];
     const struct xl_origin origin = xl_identity_origin(writer->identity);
     move_to(writer, store, number, writer->page->sequence + 1);
     writer->base = base;
-    writer->cursor = put_origin(writer->cursor, &origin, base);
+    writer->cursor = put_origin(writer->cursor, &origin, base + writer->identity->tick_offset);
     atomic_store_explicit(&tail->next, number, memory_order_release);
     XL_STEP("publish: page turned");
     xl_pool_prefetch(store);
     return true;
 }
 
-enum xl_writer_result xl_writer_write(struct xl_thread *writer, struct xl_store *store,
-                                      const struct xl_origin *origin, const struct xl_draft *draft)
+static enum xl_writer_result write_in_lane(struct xl_thread *writer, struct xl_store *store,
+                                           const struct xl_origin *origin,
+                                           const struct xl_draft *draft)
 {
-    if (writer->store_serial != store->serial)
+    if (writer->store != store || store->heads[writer->index] == XL_NO_PAGE)
         open_lane(writer, store);
     if (write_in_place(writer, origin, draft))
         return XL_WROTE;
     return write_in_new_pages(writer, store, origin, draft) ? XL_WROTE_IN_NEW_PAGE
                                                             : XL_POOL_IS_SHORT;
+}
+
+enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_origin *origin,
+                                    const struct xl_draft *draft)
+{
+    if (xl_lane_prepare(store, xl_self->index))
+        return write_in_lane(xl_self, store, origin, draft);
+
+    struct xl_thread *const shared = xl_thread_at(XL_SHARED_LANE);
+    xl_lock(&shared_lane_lock);
+    shared->origin_written = xl_self->origin_written = false;
+    const enum xl_writer_result result = write_in_lane(shared, store, origin, draft);
+    xl_unlock(&shared_lane_lock);
+    return result;
+}
+
+void xl_writer_forked(void)
+{
+    xl_lock_reset(&shared_lane_lock);
 }
 
 void xl_writer_fill_slot(struct xl_page *slot, const struct xl_origin *origin,

@@ -41,17 +41,23 @@ struct xl_draft {
     uint16_t site;
     uint16_t flags; /* XL_RECORD_BELOW_ROOT */
     const struct xl_span *pieces;
-    size_t size; /* of the pieces together */
+    size_t size;   /* of the pieces together */
+    uint64_t turn; /* for xl_pool_take() */
 };
 
 enum xl_writer_result { XL_WROTE, XL_WROTE_IN_NEW_PAGE, XL_POOL_IS_SHORT };
 
-/* Stamps and publishes a record of any size, or changes nothing when the pool is short. */
-enum xl_writer_result xl_writer_write(struct xl_thread *writer, struct xl_store *store,
-                                      const struct xl_origin *origin, const struct xl_draft *draft);
+/*
+ * Stamps and publishes a record of any size, or changes nothing when the pool is short. It goes in
+ * the calling thread's lane, or if that has none, in the shared one.
+ */
+enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_origin *origin,
+                                    const struct xl_draft *draft);
 
-/* Moves a thread's own lane on to a fresh page. A line must follow. False if the pool is empty. */
-bool xl_writer_next_page(struct xl_thread *writer, struct xl_store *store, uint64_t base);
+/* For the fast path, which must then write a line. False if a full page calls for a drain. */
+bool xl_writer_next_page(struct xl_thread *writer, uint64_t base);
+
+void xl_writer_forked(void);
 
 /* What an ORIGIN record takes. */
 size_t xl_origin_size(const struct xl_origin *origin);

@@ -8,7 +8,7 @@
 
 struct drainer {
     enum xl_role name;
-    struct xl_clock clock;
+    struct xl_timescale scale;
     uint32_t rescues_seen;
 
     /* What the merge's cursors stand for: first the lanes, then the slots. */
@@ -44,24 +44,25 @@ static void attach_drainer(struct drainer *drainer, enum xl_role name, struct xl
 {
     drainer->name = name;
     drainer->merge.store = store;
-    drainer->merge.sites = xl_sites;
+    drainer->merge.sites = store ? xl_sites_table() : NULL;
     drainer->merge.assembly = store ? store->assembly[name] : NULL;
     drainer->merge.pid = pid;
     drainer->merge.latest = INT64_MIN;
-    xl_clock_start(&drainer->clock);
 }
 
-void xl_pass_attach(struct xl_store *store)
+bool xl_pass_attach(struct xl_store *store)
 {
     /* First, for a handler that comes in between. */
     serial = 0;
+    if (store && !xl_sites_table())
+        return false;
     const uint32_t pid = xl_pid();
     attach_drainer(&primary, XL_PRIMARY, store, pid);
     attach_drainer(&takeover, XL_TAKEOVER, store, pid);
     for (size_t i = 0; i < XL_LENGTH(callers_losses); i++)
         losses_reported[i] = xl_counted(callers_losses[i]);
     for (uint32_t lane = XL_MIN(xl_threads_extent(), (uint32_t)XL_LANES); lane-- > 0;)
-        lines_drained[lane] = xl_threads[lane].lines;
+        lines_drained[lane] = xl_thread_at(lane)->lines;
     batch_is_open = false;
     sinks_are_empty = true;
     rescues = 0;
@@ -69,6 +70,7 @@ void xl_pass_attach(struct xl_store *store)
     serial = store ? store->serial : 0;
     reached[XL_HANDED_OVER] = reached[XL_DELIVERED] = 0;
     xl_event_announce(&xl_pass_progress);
+    return true;
 }
 
 uint64_t xl_pass_serial(void)
@@ -106,7 +108,7 @@ static uint32_t lanes_in_use(const struct xl_store *store)
 /* Acquire: pairs with the release in xl_writer_publish(). */
 static uint64_t lines_in(uint32_t lane)
 {
-    return atomic_load_explicit(&xl_threads[lane].lines, memory_order_acquire);
+    return atomic_load_explicit(&xl_thread_at(lane)->lines, memory_order_acquire);
 }
 
 static bool is_quiet(uint32_t lane, uint64_t lines)
@@ -118,8 +120,8 @@ static bool is_quiet(uint32_t lane, uint64_t lines)
 static void gather(struct drainer *drainer)
 {
     struct xl_merge *const merge = &drainer->merge;
-    xl_clock_refresh(&drainer->clock, merge->latest);
-    xl_merge_begin(merge, &drainer->clock.scale, drainer->clock.scale.ticks);
+    xl_clock_refresh(&drainer->scale, merge->latest);
+    xl_merge_begin(merge, &drainer->scale, drainer->scale.ticks);
     XL_STEP("drain: cutoff read");
 
     const uint32_t lanes = lanes_in_use(merge->store);

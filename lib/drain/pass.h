@@ -20,7 +20,7 @@ struct xl_outcome {
 };
 
 /* Sets the store that passes read, which may be NULL. Holding the drain. */
-void xl_pass_attach(struct xl_store *store);
+bool xl_pass_attach(struct xl_store *store);
 
 /* The attached store's serial, or 0. */
 uint64_t xl_pass_serial(void);

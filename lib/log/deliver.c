@@ -1,12 +1,13 @@
 #include "log/deliver.h"
 
-#include "buffer/shared_lane.h"
+#include "buffer/writer.h"
 #include "drain/drain.h"
 #include "drain/flush.h"
 #include "drain/flusher.h"
 #include "drain/log.h"
 #include "drain/schedule.h"
 #include "drain/wake.h"
+#include "os/deadlines.h"
 
 /* The longest that a caller who need not see its line written waits for another's drain. */
 #define TURN_WAIT (100 * XL_MS)
@@ -47,30 +48,65 @@ static void follow_up(const struct xl_store *store, enum crosslog_level level, b
         xl_wake();
 }
 
-void xl_deliver(struct xl_store *store, const struct xl_origin *origin,
-                const struct xl_draft *draft, enum crosslog_level level)
+/*
+ * Every page is free, but they are kept for an older waiter. If that one does not come for them,
+ * its thread is stopped or has jumped out of its call, and it loses the reservation.
+ */
+static void wait_for_older_turn(struct xl_store *store, uint32_t progress)
 {
-    for (bool tried_drain = false;; tried_drain = true) {
-        const uint32_t progress = xl_event_count(&xl_pass_progress);
-        const enum xl_writer_result result = xl_lane_write(store, origin, draft);
-        if (result != XL_POOL_IS_SHORT) {
-            follow_up(store, level, result == XL_WROTE_IN_NEW_PAGE);
-            return;
+    const uint64_t older = xl_pool_reserved_for(store);
+    const int64_t deadline = xl_after(XL_RESERVATION_LIMIT);
+    while (older != XL_NO_TURN && xl_pool_reserved_for(store) == older) {
+        if (!xl_event_wait(&xl_pass_progress, progress, deadline))
+            xl_pool_end_turn(store, older);
+        progress = xl_event_count(&xl_pass_progress);
+    }
+}
+
+/* Does what `overflow` says about a pool that is short. False if the line is to be lost. */
+static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft, uint32_t progress,
+                           int waits)
+{
+    /* A close that gave up waiting for this call has left its store with no drain. */
+    if ((xl_log.drop && waits > 0) || xl_pass_serial() != store->serial)
+        return false;
+    if (draft->turn == XL_NO_TURN)
+        drain_without_waiting_for_sinks();
+    else if (xl_log.drop)
+        xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
+    else if (xl_pool_available(store) < store->pool_pages)
+        xl_flush_for_pages(progress);
+    else if (xl_pool_reserved_for(store) < draft->turn)
+        wait_for_older_turn(store, progress);
+    return true;
+}
+
+void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct xl_draft *draft,
+                enum crosslog_level level)
+{
+    enum xl_writer_result result = xl_lane_write(store, origin, draft);
+    if (result == XL_POOL_IS_SHORT) {
+        if (!xl_log.drop || level == CROSSLOG_LEVEL_FATAL)
+            draft->turn = xl_pool_new_turn(store);
+        for (int waits = 0;; waits = 1) {
+            const uint32_t progress = xl_event_count(&xl_pass_progress);
+            result = xl_lane_write(store, origin, draft);
+            if (result != XL_POOL_IS_SHORT)
+                break;
+            XL_STEP("publish: pool empty");
+            if (!wait_for_pages(store, draft, progress, waits))
+                break;
         }
-        XL_STEP("publish: pool empty");
-        /* A close that gave up waiting for this call has left its store with no drain. */
-        if ((xl_log.drop && tried_drain) || xl_pass_serial() != store->serial)
-            break;
-        if (xl_log.drop && level != CROSSLOG_LEVEL_FATAL)
-            drain_without_waiting_for_sinks();
-        else if (xl_log.drop)
-            xl_flush(XL_HANDED_OVER, xl_after(XL_PATIENCE));
-        else
-            xl_flush_for_pages(progress);
+        if (xl_pool_end_turn(store, draft->turn))
+            xl_event_announce(&xl_pass_progress);
+    }
+    if (result != XL_POOL_IS_SHORT) {
+        follow_up(store, level, result == XL_WROTE_IN_NEW_PAGE);
+        return;
     }
     xl_count(XL_ACCEPTED, 1);
     xl_count(XL_LOST_OVERFLOW, 1);
-    /* The notice of the loss is a line like any other. */
+    /* The notice of the loss needs a pass too. */
     notify_drainer();
 }
 

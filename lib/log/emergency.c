@@ -64,7 +64,8 @@ static void publish(struct xl_line *line)
     /* The claim comes first: close waits for claimed slots after it has cleared the store. */
     const uint32_t slot = xl_slot_claim();
     XL_STEP("emergency: claimed");
-    if (!xl_log.store) {
+    const struct xl_store *const store = xl_log.store;
+    if (!store) {
         if (slot != XL_NO_SLOT)
             xl_slot_free(slot);
         xl_write_direct(line, XL_AT_ONCE);
@@ -82,7 +83,7 @@ static void publish(struct xl_line *line)
             .pieces = payload.pieces,
             .size = payload.size,
         };
-        xl_writer_fill_slot(xl_slot_begin(slot), line->origin, &draft);
+        xl_writer_fill_slot(xl_slot_begin(store, slot), line->origin, &draft);
         XL_STEP("emergency: filled");
         xl_slot_publish(slot);
         XL_STEP("emergency: published");

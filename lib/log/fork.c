@@ -6,9 +6,9 @@
 #include <pthread.h>
 
 #include "buffer/registry.h"
-#include "buffer/shared_lane.h"
 #include "buffer/slots.h"
 #include "buffer/thread.h"
+#include "buffer/writer.h"
 #include "drain/drain.h"
 #include "drain/flush.h"
 #include "drain/flusher.h"
@@ -75,12 +75,13 @@ static void in_child(void)
     if (!held.took_control)
         xl_lock_reset(&xl_log.control);
     xl_threads_forked();
-    xl_slots_forked();
+    xl_slots_reset();
+    xl_clock_forked();
     xl_drain_forked();
     xl_flusher_forked();
     xl_schedule_forked();
     xl_park_forked();
-    xl_shared_lane_forked();
+    xl_writer_forked();
     if (xl_log.store)
         renew_log(xl_log.store, in_use);
     after_fork();

@@ -27,9 +27,14 @@ void xl_lifetime_reset_counters(void)
 
 struct xl_store *xl_lifetime_new_store(void)
 {
-    struct xl_store *const store = xl_store_create(settings->memory, settings->max_line,
-                                                   settings->spool[0] ? XL_SPOOL_LANES : XL_LANES);
-    xl_pass_attach(store);
+    struct xl_store *store = xl_store_create(settings->memory, settings->max_line,
+                                             settings->spool[0] ? XL_SPOOL_LANES : XL_LANES);
+    if (store && !xl_pass_attach(store)) {
+        xl_store_destroy(store);
+        store = NULL;
+    }
+    if (store)
+        store->drain_each_page = xl_log.mode == XL_MODE_BUFFERED;
     xl_schedule_reset();
     return store;
 }
@@ -68,6 +73,7 @@ static void dismantle(struct xl_store *store, bool in_use)
         xl_spool_remove();
     xl_sinks_close();
     xl_pass_attach(NULL);
+    xl_slots_forget_ready();
     xl_spool_close(in_use);
     xl_fork_forget_spool();
     xl_wake_close();
@@ -83,7 +89,7 @@ int xl_lifetime_start(int (*add_sinks)(void))
     xl_barrier_prepare();
     xl_drain_enter(XL_NEVER);
     xl_lifetime_reset_counters();
-    xl_clock_choose(settings->clock == XL_CLOCK_AUTO);
+    xl_clock_start(settings->clock == XL_CLOCK_AUTO);
 
     struct xl_store *const store = xl_lifetime_new_store();
     int error = store ? add_sinks()
@@ -100,6 +106,7 @@ int xl_lifetime_start(int (*add_sinks)(void))
         xl_log.mode = XL_MODE_UNBUFFERED;
         dismantle(store, false);
     } else {
+        store->drain_each_page = xl_log.mode == XL_MODE_BUFFERED;
         xl_log.store = store;
         xl_invalidate_fast_path();
     }

@@ -18,9 +18,6 @@
 #include "sink/table.h"
 #include "spool/file.h"
 
-/* Lines that no drain ever saw are timed by a rate that was measured for at least this long. */
-#define CALIBRATION XL_MS
-
 /* Absolute, for a child that has changed its working directory. */
 static char directory_path[XL_PATH_SIZE];
 
@@ -92,21 +89,9 @@ static int prepare_directory(const char *path)
     return XL_SYS(mkdir(directory_path, S_IRWXU)) < 0 && errno != EEXIST ? -errno : 0;
 }
 
-static void calibrate(struct xl_clock *clock)
-{
-    const int64_t left = clock->anchor.monotonic + CALIBRATION - xl_monotonic();
-    if (left > 0 && xl_clock_counts_cycles())
-        xl_sleep(left);
-    xl_clock_refresh(clock, INT64_MIN);
-    if (!xl_clock_counts_cycles())
-        clock->scale.tick_ns = 1;
-    xl_journal_set_scale(spool.header, &clock->scale);
-}
-
 int xl_spool_open(const struct xl_settings *settings, struct xl_store *store, bool forked)
 {
-    struct xl_clock clock;
-    xl_clock_start(&clock);
+
     int error = forked ? 0 : prepare_directory(settings->spool);
     if (!error) {
         /* This holds off a fork by another thread, whose child would keep the lock's descriptor. */
@@ -120,11 +105,15 @@ int xl_spool_open(const struct xl_settings *settings, struct xl_store *store, bo
         return xl_fail(error, "Cannot make a spool file in '%s': %s.", settings->spool,
                        error == -ELOOP ? "it is a symbolic link, which a spool does not follow"
                                        : strerror(-error));
-    calibrate(&clock);
+    /* For lines that no pass ever sees. */
+    struct xl_timescale scale = {0};
+    xl_clock_settle();
+    xl_clock_refresh(&scale, INT64_MIN);
+    xl_journal_set_scale(spool.header, &scale);
 
     char *const file = (char *)spool.header;
-    xl_sites_mirror((struct xl_catalog *)(void *)(file + XL_SPOOL_CATALOG_AT));
-    xl_slots_move(file + xl_spool_slots_at(spool.header));
+    xl_sites_set_catalog((struct xl_catalog *)(void *)(file + XL_SPOOL_CATALOG_AT));
+    store->slots = file + xl_spool_slots_at(spool.header);
     store->pages = file + xl_spool_pages_at(spool.header);
     follow_drains(true);
     XL_STEP("spool: opened");
@@ -145,8 +134,8 @@ void xl_spool_remove(void)
 static void detach(bool in_use)
 {
     follow_drains(false);
-    xl_sites_mirror(NULL);
-    xl_slots_move(NULL);
+    xl_sites_set_catalog(NULL);
+
     if (in_use)
         spool.header = NULL;
     xl_spool_file_release(&spool);
@@ -156,12 +145,6 @@ void xl_spool_close(bool in_use)
 {
     if (!spool.header)
         return;
-    if (!in_use) {
-        /* A slot that no drain took stays in the file, and the next log must not look for it. */
-        xl_map_replace(spool.header, spool.mapped);
-        for (uint32_t slot; (slot = xl_slot_next_ready(0)) != XL_NO_SLOT;)
-            xl_slot_free(slot);
-    }
     detach(in_use);
 }
 

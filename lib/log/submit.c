@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "buffer/capture.h"
+#include "buffer/fast.h"
 #include "buffer/fields.h"
 #include "buffer/loggers.h"
 #include "buffer/message.h"
-#include "buffer/shared_lane.h"
+#include "buffer/writer.h"
 #include "drain/drain.h"
 #include "log/deliver.h"
 #include "log/direct.h"
@@ -52,7 +52,7 @@ struct submission {
 static void deliver(const struct submission *submission, uint16_t site,
                     const struct xl_span *pieces, size_t size)
 {
-    const struct xl_draft draft = {site, submission->flags, pieces, size};
+    struct xl_draft draft = {site, submission->flags, pieces, size, XL_NO_TURN};
     xl_deliver(submission->store, &submission->origin, &draft, submission->call->level);
 }
 
@@ -131,10 +131,10 @@ static void submit_text(struct submission *submission)
         free(submission->body.heap);
 }
 
-static bool fast_path_allowed(const struct xl_store *store)
+static bool fast_path_allowed(void)
 {
-    return xl_clock_counts_cycles() && xl_lane_is_own(store) && xl_self->origin_written &&
-           xl_deliver_allows_fast_calls() && !xl_loggers_admit_below_root() && !xl_park_is_on();
+    return xl_clock_counts_cycles() && xl_self->origin_written && xl_deliver_allows_fast_calls() &&
+           !xl_loggers_admit_below_root() && !xl_park_is_on();
 }
 
 static void submit(const struct xl_call *call, int host_errno)
@@ -164,8 +164,7 @@ static void submit(const struct xl_call *call, int host_errno)
     xl_fork_adopt_spool(submission.store);
     if (!submit_arguments(&submission))
         submit_text(&submission);
-    atomic_store_explicit(&self->fast_epoch,
-                          fast_path_allowed(submission.store) ? epoch : XL_NO_EPOCH,
+    atomic_store_explicit(&self->fast_epoch, fast_path_allowed() ? epoch : XL_NO_EPOCH,
                           memory_order_relaxed);
     atomic_store_explicit(&self->busy, false, memory_order_release);
 }

@@ -17,6 +17,8 @@
 /* Log calls that are under way: at close; and at exit, or when the flusher ends. */
 #define XL_CLOSE_CALLERS_LIMIT (6 * XL_SECOND)
 #define XL_CALLERS_LIMIT (2 * XL_SECOND)
+/* A waiter whose pages are free, and who has not taken them. */
+#define XL_RESERVATION_LIMIT XL_SECOND
 /* Another thread's open, close or fork, at exit. */
 #define XL_CONTROL_LIMIT (4 * XL_SECOND)
 /* The last pass of an exit, and each line after an exit that could not get the drain. */

@@ -19,11 +19,26 @@ int xl_map_file(void **memory, size_t size, int protection, int flags, int fd)
     return 0;
 }
 
-void *xl_map(size_t size)
+static void *map_anonymous(size_t size, int protection)
 {
     void *memory = NULL;
-    xl_map_file(&memory, size, PROT_READ | PROT_WRITE, ANONYMOUS, -1);
+    xl_map_file(&memory, size, protection, ANONYMOUS, -1);
     return memory;
+}
+
+void *xl_map(size_t size)
+{
+    return map_anonymous(size, PROT_READ | PROT_WRITE);
+}
+
+void *xl_map_reserve(size_t size)
+{
+    return map_anonymous(size, PROT_NONE);
+}
+
+bool xl_map_allow(void *memory, size_t size)
+{
+    return XL_SYS(mprotect(memory, size, PROT_READ | PROT_WRITE)) == 0;
 }
 
 void xl_unmap(void *memory, size_t size)

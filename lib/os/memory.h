@@ -6,6 +6,10 @@
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 void *xl_map(size_t size);
 
+/* Address space that is not memory, even to mlockall(), until its start is made accessible. */
+void *xl_map_reserve(size_t size);
+bool xl_map_allow(void *memory, size_t size);
+
 /* Takes NULL too. */
 void xl_unmap(void *memory, size_t size);
 

@@ -18,6 +18,11 @@ int64_t xl_monotonic(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t xl_uptime(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
 int64_t xl_wall(void)
 {
     return read_clock(CLOCK_REALTIME) + XL_OFFSET(wall_offset_ns);

@@ -14,6 +14,9 @@
 int64_t xl_monotonic(void);
 int64_t xl_wall(void);
 
+/* Like xl_monotonic(), but it goes on while the machine is suspended. */
+int64_t xl_uptime(void);
+
 static inline int64_t xl_after(int64_t duration)
 {
     return xl_monotonic() + duration;

@@ -1,13 +1,7 @@
 #include "sink/route.h"
+#include "buffer/loggers.h"
 
 #include <string.h>
-
-static bool covers(struct xl_span name, struct xl_span logger)
-{
-    return name.size > 0 && name.size <= logger.size &&
-           memcmp(name.data, logger.data, name.size) == 0 &&
-           (name.size == logger.size || logger.data[name.size] == '.');
-}
 
 bool xl_loggers_take(const char *list, struct xl_span logger)
 {
@@ -20,7 +14,7 @@ bool xl_loggers_take(const char *list, struct xl_span logger)
         const struct xl_span name = {list, strcspn(list, " ")};
         list += name.size + (list[name.size] == ' ');
         only_exclusions &= excluded;
-        if (name.size >= longest && covers(name, logger)) {
+        if (name.size >= longest && xl_logger_is_within(logger, name)) {
             longest = name.size;
             taken = !excluded;
         }

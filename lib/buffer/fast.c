@@ -1,4 +1,4 @@
-#include "buffer/capture.h"
+#include "buffer/fast.h"
 
 #include "buffer/fields.h"
 
@@ -55,4 +55,54 @@ char *xl_capture(char *out, const char *limit, const struct xl_site *site,
         }
     }
     return out;
+}
+
+/* The size is not known until the end, so near the end of a page this goes by way of the stack. */
+static XL_NOINLINE bool capture_for_next_page(struct xl_fast fast, const struct xl_site *site,
+                                              const struct crosslog_field *fields, va_list values)
+{
+    char copy[XL_FRESH_ROOM];
+    const char *const end = xl_capture(copy, copy + sizeof copy, site, fields, values);
+    if (!end || !xl_fast_reserve(&fast, (size_t)(end - copy))) {
+        xl_fast_end(&fast);
+        return false;
+    }
+    char *const payload = xl_fast_payload(&fast);
+    xl_fast_publish(&fast, site->number, payload, xl_copy(payload, copy, (size_t)(end - copy)));
+    return true;
+}
+
+bool xl_fast_log(struct crosslog_site_v1 *handle, const unsigned char *gate,
+                 const struct crosslog_field *fields, va_list values, va_list again)
+{
+    const struct xl_site *const site = xl_site_of(handle);
+    struct xl_fast fast;
+    if (XL_UNLIKELY(!site || site->fast_gate != gate || !xl_fast_begin(&fast, xl_cycles())))
+        return false;
+    if (XL_LIKELY(xl_fast_fits(&fast, 0))) {
+        char *const payload = xl_fast_payload(&fast);
+        char *const end = xl_capture(payload, xl_writer_limit(fast.writer), site, fields, values);
+        if (XL_LIKELY(end)) {
+            xl_fast_publish(&fast, site->number, payload, end);
+            return true;
+        }
+    }
+    return capture_for_next_page(fast, site, fields, again);
+}
+
+bool xl_fast_write(enum crosslog_level level, struct xl_span text)
+{
+    const struct xl_text_header header = {.level = (uint8_t)level};
+    struct xl_fast fast;
+    if (level >= CROSSLOG_LEVEL_ERROR || !xl_fast_begin(&fast, xl_cycles()))
+        return false;
+    if (text.size > fast.writer->store->max_line ||
+        !xl_fast_reserve(&fast, sizeof header + text.size)) {
+        xl_fast_end(&fast);
+        return false;
+    }
+    char *const payload = xl_fast_payload(&fast);
+    char *const end = xl_copy(xl_copy(payload, &header, sizeof header), text.data, text.size);
+    xl_fast_publish(&fast, XL_RECORD_TEXT, payload, end);
+    return true;
 }

@@ -5,6 +5,9 @@
  */
 #pragma once
 
+#include <stdarg.h>
+
+#include "buffer/sites.h"
 #include "buffer/writer.h"
 #include "os/time.h"
 
@@ -42,9 +45,6 @@ XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
     return false;
 }
 
-/* Turns the page, unless a full one calls for a drain. That takes one compare-and-swap. */
-bool xl_fast_next_page(struct xl_thread *writer, uint64_t base);
-
 XL_INLINE bool xl_fast_fits(const struct xl_fast *fast, size_t size)
 {
     return sizeof(struct xl_record) + size <=
@@ -56,7 +56,8 @@ XL_INLINE bool xl_fast_reserve(struct xl_fast *fast, size_t size)
 {
     if (XL_LIKELY(xl_fast_fits(fast, size)))
         return true;
-    if (size > XL_FRESH_ROOM || !xl_fast_next_page(fast->writer, fast->writer->base + fast->ticks))
+    if (size > XL_FRESH_ROOM ||
+        !xl_writer_next_page(fast->writer, fast->writer->base + fast->ticks))
         return false;
     fast->ticks = 0;
     return true;
@@ -75,4 +76,33 @@ XL_INLINE void xl_fast_publish(const struct xl_fast *fast, uint16_t site, char *
     xl_writer_publish(fast->writer, end);
     xl_prefetch_to_write(end + XL_PREFETCH_DISTANCE);
     xl_fast_end(fast);
+}
+
+/* The bytes that are stored of a string. */
+XL_INLINE size_t xl_string_size(const char *text)
+{
+    return XL_LIKELY(text) ? strlen(text) : 0;
+}
+
+XL_INLINE char *xl_capture_string(char *out, const char *text, size_t size)
+{
+    const uint16_t length = text ? (uint16_t)size : (uint16_t)XL_NULL_STRING;
+    return xl_copy(xl_copy(out, &length, sizeof length), text, size);
+}
+
+/* Writes the payload of a site's record, and consumes `values`. Returns its end, or NULL. */
+char *xl_capture(char *out, const char *limit, const struct xl_site *site,
+                 const struct crosslog_field *fields, va_list values);
+
+/* For a site with any arguments. It consumes both lists, which hold the same values. */
+bool xl_fast_log(struct crosslog_site_v1 *handle, const unsigned char *gate,
+                 const struct crosslog_field *fields, va_list values, va_list again);
+
+/* For finished text. */
+bool xl_fast_write(enum crosslog_level level, struct xl_span text);
+
+/* Acquire: pairs with the release in xl_site_find(). */
+XL_INLINE const struct xl_site *xl_site_of(struct crosslog_site_v1 *handle)
+{
+    return __atomic_load_n(&handle->state, __ATOMIC_ACQUIRE);
 }
