@@ -8,16 +8,15 @@
 
 #include "buffer/fields.h"
 #include "buffer/thread.h"
-#include "drain/drain.h"
-#include "log/register.h"
+#include "log/submit.h"
 #include "os/error.h"
 #include "os/host.h"
 #include "text/utf8.h"
 
-/* The flusher must not enroll from a callback, or it would count as a reason for itself to stay. */
-static int enroll(void)
+/* The flusher must not register from a callback, or it would keep itself running. */
+static int register_thread(void)
 {
-    if (!xl_thread_is_registered() && xl_drain_is_mine())
+    if (!xl_thread_is_registered() && (xl_context() & XL_IN_DRAIN))
         return xl_fail(-EDEADLK, "A callback sink has no thread context of its own.");
     return xl_thread_register()
                ? 0
@@ -28,12 +27,12 @@ static void identity_changed(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
     xl_self->origin_written = false;
-    xl_thread_revoke();
+    atomic_store_explicit(&xl_self->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
 }
 
 int crosslog_push(struct crosslog_field field)
 {
-    const int error = enroll();
+    const int error = register_thread();
     if (error)
         return error;
     struct xl_identity *const identity = xl_self->identity;
@@ -42,7 +41,9 @@ int crosslog_push(struct crosslog_field field)
     if (identity->depth < XL_CONTEXT_DEPTH) {
         const struct crosslog_field list[] = {field, crosslog_end_()};
         identity->marks[identity->depth] = size;
+        xl_tsan_ignore_begin();
         end = xl_fields_try(identity->context + size, identity->context + XL_CONTEXT_MAX, list);
+        xl_tsan_ignore_end();
     }
     identity->depth++;
     if (!end)
@@ -71,20 +72,20 @@ int crosslog_pop(void)
 
 int crosslog_name_thread(const char *name)
 {
-    const int error = enroll();
+    const int error = register_thread();
     if (error)
         return error;
     struct xl_identity *const identity = xl_self->identity;
+    const struct xl_host_state host = xl_host_save();
     if (name && name[0]) {
         const size_t size = xl_utf8_cut(xl_span_of(name), XL_THREAD_NAME_MAX);
         memcpy(identity->name, name, size);
         identity->name_size = (uint8_t)size;
         identity->named = true;
     } else {
-        const struct xl_host_state host = xl_host_save();
         xl_thread_default_name(identity);
-        xl_host_restore(host);
     }
+    xl_host_restore(host);
     identity_changed();
     return 0;
 }

@@ -1,33 +1,224 @@
-#include "api/control.h"
-
+/* The calls that change the log, wait for it or describe it, and the fork handlers. */
+#include <crosslog.h>
 #include <errno.h>
 
+#include "buffer/loggers.h"
+#include "crash/crash.h"
 #include "drain/drain.h"
-#include "drain/log.h"
+#include "drain/schedule.h"
+#include "drain/wake.h"
+#include "log/log.h"
+#include "log/submit.h"
+#include "os/deadlines.h"
 #include "os/error.h"
 #include "os/host.h"
+#include "os/process.h"
+#include "text/format.h"
 
-static int run(int (*work)(const void *), const void *argument, bool exclusive)
+static void after_fork_in_child(void)
 {
-    if (xl_drain_is_mine() || xl_lock_is_mine(&xl_log.control))
-        return xl_fail(-EDEADLK,
-                       "This call cannot be made from a callback sink or a signal handler.");
-    const struct xl_host_state host = xl_host_save();
-    if (exclusive)
-        xl_lock(&xl_log.control);
-    const int result = work(argument);
-    if (exclusive)
-        xl_unlock(&xl_log.control);
-    xl_host_restore(host);
+    xl_crash_forked();
+    xl_signal_pipe_forked();
+    xl_log_after_fork_in_child();
+}
+
+static int fork_watch_error;
+
+static void install_fork_handlers(void)
+{
+    fork_watch_error = xl_at_fork(xl_log_before_fork, xl_log_after_fork, after_fork_in_child);
+}
+
+/* Also as early as can be: then the handlers of others, which may log, run outside ours. */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_fork_handlers);
+}
+
+enum needs { NOTHING, NO_DRAIN, CONTROL };
+
+struct frame {
+    struct xl_host_state host;
+    bool has_control;
+    int error; /* why the call cannot go on */
+};
+
+static struct frame begin(enum needs needs)
+{
+    struct frame frame = {.host = xl_host_save()};
+    watch_forks();
+    xl_tsan_before_callbacks();
+    if (fork_watch_error)
+        frame.error = xl_fail(fork_watch_error, "There is no memory for the fork handlers.");
+    else if (needs != NOTHING && (xl_context() & (XL_IN_DRAIN | XL_IN_CONTROL | XL_IN_HANDLER)))
+        frame.error =
+            xl_fail(-EDEADLK, "This call cannot be made from a callback sink or a signal handler.");
+    else if (needs == CONTROL)
+        frame.has_control = xl_control_lock(XL_NEVER);
+    return frame;
+}
+
+static int end(struct frame frame, int result)
+{
+    if (frame.has_control)
+        xl_control_unlock();
+    xl_host_restore(frame.host);
     return result;
 }
 
-int xl_run_outside_drain(int (*work)(const void *), const void *argument)
+/* The body of a public function that returns int. */
+#define RETURN_WITH(needs, call)                                                                   \
+    const struct frame frame = begin(needs);                                                       \
+    return end(frame, frame.error ? frame.error : (call))
+
+int crosslog_open(const char *settings)
 {
-    return run(work, argument, false);
+    RETURN_WITH(CONTROL, xl_log_open(settings));
 }
 
-int xl_run_in_control(int (*work)(const void *), const void *argument)
+int crosslog_close(void)
 {
-    return run(work, argument, true);
+    RETURN_WITH(CONTROL, xl_log_close());
+}
+
+int crosslog_set(const char *key, const char *value)
+{
+    if (!key)
+        return xl_fail(-EINVAL, "A setting needs a key.");
+    const int host_errno = errno;
+    struct xl_level_rule rule;
+    const int is_level = xl_level_rule_parse(&rule, key, value);
+    errno = host_errno;
+    if (is_level != 0)
+        return is_level < 0 ? is_level : xl_loggers_set(&rule);
+    RETURN_WITH(CONTROL, xl_log_preset(key, value));
+}
+
+int crosslog_add_sink(const char *settings)
+{
+    RETURN_WITH(CONTROL, xl_log_add_sink(settings, (struct xl_callback){0}));
+}
+
+int crosslog_add_callback(const char *settings, crosslog_callback *callback, void *context)
+{
+    if (!callback)
+        return xl_fail(-EINVAL, "A callback sink needs a function.");
+    RETURN_WITH(CONTROL, xl_log_add_sink(settings, (struct xl_callback){callback, context}));
+}
+
+int crosslog_flush(int timeout_ms)
+{
+    RETURN_WITH(NO_DRAIN, xl_flush_for_host(timeout_ms));
+}
+
+int crosslog_sync(int timeout_ms)
+{
+    RETURN_WITH(NO_DRAIN, xl_sync_for_host(timeout_ms));
+}
+
+void crosslog_reopen(void)
+{
+    xl_sinks_reopen();
+}
+
+int crosslog_catch_crashes(void)
+{
+    RETURN_WITH(NOTHING, xl_crash_catch());
+}
+
+int crosslog_signal_pipe(const int *signals, size_t count)
+{
+    RETURN_WITH(NOTHING, xl_signal_pipe_open(signals, count));
+}
+
+void crosslog_emergency_flush(void)
+{
+    const struct xl_host_state host = xl_host_save();
+    xl_dying_begin();
+    xl_drain_final(xl_after(XL_EMERGENCY_FLUSH_LIMIT));
+    xl_dying_end();
+    xl_host_restore(host);
+}
+
+static bool is_loop_mode(void)
+{
+    return xl_log.store && xl_log_mode() == XL_MODE_LOOP;
+}
+
+static int not_loop_mode(void)
+{
+    return xl_fail(-EINVAL, "This call needs a log that is open with mode=loop.");
+}
+
+/* A daemon may have closed the pipe along with everything else. */
+static int loop_fd(void)
+{
+    const int error = xl_wake_open();
+    if (error)
+        return xl_fail(error, "Cannot make the event loop's pipe: %s.", xl_error_text(-error));
+    return xl_wake_fd();
+}
+
+int crosslog_loop_fd(void)
+{
+    RETURN_WITH(CONTROL, is_loop_mode() ? loop_fd() : not_loop_mode());
+}
+
+int crosslog_loop_timeout(void)
+{
+    return is_loop_mode() ? xl_ms_until(xl_schedule_due()) : -1;
+}
+
+static int loop_drain(void)
+{
+    struct xl_outcome outcome;
+    xl_wake_clear();
+    xl_schedule_run(&outcome);
+    xl_tsan_after_callbacks();
+    return xl_flush_result(xl_pass_down());
+}
+
+int crosslog_loop_drain(void)
+{
+    RETURN_WITH(NO_DRAIN, is_loop_mode() ? loop_drain() : not_loop_mode());
+}
+
+void crosslog_get_stats(struct crosslog_stats *stats, size_t size)
+{
+    struct crosslog_stats now = {
+        .written = xl_counted(XL_WRITTEN),
+        .lost_overflow = xl_counted(XL_LOST_OVERFLOW),
+        .lost_emergency = xl_counted(XL_LOST_EMERGENCY),
+        .lost_stalled = xl_counted(XL_LOST_STALLED),
+        .lost_error = xl_counted(XL_LOST_ERROR),
+        .bytes = xl_counted(XL_BYTES),
+        .writes = xl_counted(XL_WRITES),
+        .syscalls = xl_counted(XL_SYSCALLS),
+        .errors = xl_counted(XL_ERRORS),
+        .wakeups = xl_counted(XL_WAKEUPS),
+        .recovered = xl_counted(XL_RECOVERED),
+    };
+    now.lost = now.lost_overflow + now.lost_emergency + now.lost_stalled + now.lost_error;
+    now.accepted = xl_counted(XL_ACCEPTED) + xl_threads_lines();
+    if (!stats)
+        return;
+    memset(stats, 0, size);
+    memcpy(stats, &now, XL_MIN(size, sizeof now));
+}
+
+const char *crosslog_backend(const char **why)
+{
+    const char *unwanted;
+    return xl_sinks_backend(why ? why : &unwanted);
+}
+
+const char *crosslog_error(void)
+{
+    return xl_last_failure();
+}
+
+const char *crosslog_version(void)
+{
+    return CROSSLOG_VERSION;
 }

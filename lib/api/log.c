@@ -3,6 +3,7 @@
 
 #include "api/shapes.h"
 #include "buffer/fast.h"
+#include "buffer/loggers.h"
 #include "log/submit.h"
 
 static void log_slowly(struct crosslog_site_v1 *handle, const unsigned char *gate,
@@ -102,4 +103,20 @@ void crosslog_printf(enum crosslog_level level, const char *format, ...)
     va_start(values, format);
     crosslog_vprintf(level, format, values);
     va_end(values);
+}
+
+void crosslog_emergency(enum crosslog_level level, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    xl_emergency_vprintf(level, format, values);
+    va_end(values);
+}
+
+const unsigned char *crosslog_find_gate_v1(struct crosslog_logger *logger)
+{
+    const unsigned char *const gate = xl_logger_gate(xl_span_of(logger->name));
+    /* Release: pairs with the acquire in crosslog_gate_of_(). */
+    __atomic_store_n(&logger->gate_, gate, __ATOMIC_RELEASE);
+    return gate;
 }

@@ -1,4 +1,1 @@
-sources += files(
-  'add_sink.c', 'context.c', 'control.c', 'flush.c', 'hexdump.c', 'limit.c', 'log.c', 'open.c',
-  'shapes.c', 'stats.c', 'version.c',
-)
+sources += files('context.c', 'control.c', 'hexdump.c', 'limit.c', 'log.c', 'shapes.c')

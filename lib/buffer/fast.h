@@ -1,7 +1,7 @@
 /*
- * The fast path of a log call: no lock, no read-modify-write, no system call, and no
- * question but whether the ticket is good and the record fits. buffer/thread.h has the
- * protocol. Whatever fails here goes to xl_submit(), which starts over.
+ * The fast path of a log call: no lock, no read-modify-write and no system call. It checks the
+ * context and the epoch, as buffer/thread.h describes, and that the record fits. Whatever fails
+ * here has changed nothing, and starts over on the slow path.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct xl_fast {
 
 XL_INLINE void xl_fast_end(const struct xl_fast *fast)
 {
-    atomic_store_explicit(&fast->writer->busy, false, memory_order_release);
+    atomic_store_explicit(&fast->writer->context, 0, memory_order_release);
 }
 
 /*
@@ -28,13 +28,13 @@ XL_INLINE void xl_fast_end(const struct xl_fast *fast)
 XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
 {
     struct xl_thread *const writer = fast->writer = xl_self;
-    if (XL_UNLIKELY(atomic_load_explicit(&writer->busy, memory_order_relaxed)))
+    if (XL_UNLIKELY(atomic_load_explicit(&writer->context, memory_order_relaxed)))
         return false;
-    atomic_store_explicit(&writer->busy, true, memory_order_relaxed);
+    atomic_store_explicit(&writer->context, XL_IN_LOG_CALL, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
     XL_STEP("publish: busy");
 
-    /* Relaxed: the slow path that gave out the ticket did the acquiring. */
+    /* Relaxed: the slow path that copied the epoch did the acquiring. */
     if (XL_LIKELY(atomic_load_explicit(&writer->fast_epoch, memory_order_relaxed) ==
                   atomic_load_explicit(&xl_epoch, memory_order_relaxed))) {
         fast->ticks = now - writer->base;

@@ -117,9 +117,8 @@ static struct logger *find_or_add(struct xl_span name)
     return logger;
 }
 
-const unsigned char *crosslog_find_gate_v1(struct crosslog_logger *handle)
+const unsigned char *xl_logger_gate(struct xl_span name)
 {
-    struct xl_span name = xl_span_of(handle->name);
     name.size = xl_utf8_cut(name, XL_LOGGER_NAME_SIZE - 1);
 
     struct xl_registry_lock held;
@@ -128,10 +127,7 @@ const unsigned char *crosslog_find_gate_v1(struct crosslog_logger *handle)
     xl_registry_unlock(&held);
 
     /* A logger that cannot be registered still logs, as the root. */
-    const unsigned char *const gate = logger ? &logger->gate : &crosslog_root_gate_v1;
-    /* Release: pairs with the acquire in crosslog_gate_of_(). */
-    __atomic_store_n(&handle->gate_, gate, __ATOMIC_RELEASE);
-    return gate;
+    return logger ? &logger->gate : &crosslog_root_gate_v1;
 }
 
 static bool store_rule(const struct xl_level_rule *rule)

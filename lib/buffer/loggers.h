@@ -6,7 +6,8 @@
 
 #include "settings/settings.h"
 
-/* Signal-safe. */
+/* The gate of a logger, which is added if need be; and back. Signal-safe. */
+const unsigned char *xl_logger_gate(struct xl_span name);
 struct xl_span xl_logger_name(const unsigned char *gate);
 
 /* Whether a name from the settings, which is in lower case, is this logger or an ancestor. */

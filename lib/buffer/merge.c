@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "buffer/message.h"
+#include "os/hooks.h"
 
 XL_INLINE struct xl_record record_at(const char *at)
 {
@@ -107,7 +108,7 @@ static XL_NOINLINE bool find_more(struct xl_merge *merge, struct xl_cursor *curs
     return true;
 }
 
-/* A stamp from the future, as after a counter's reset, must not hold its lane up for good. */
+/* A small jump of the counter, which the fast path cannot see, leaves stamps in the future. */
 static XL_NOINLINE bool is_due_anyway(const struct xl_merge *merge, struct xl_cursor *cursor)
 {
     if (cursor->ticks <= xl_ticks())
@@ -181,8 +182,8 @@ void xl_merge_begin(struct xl_merge *merge, const struct xl_timescale *scale, ui
 
 void xl_merge_add_lane(struct xl_merge *merge, uint32_t lane)
 {
-    /* Acquire: pairs with the release that opens a lane in buffer/writer.c. */
-    const uint32_t head = atomic_load_explicit(&merge->store->heads[lane], memory_order_acquire);
+    /* Sequentially consistent, for a takeover: pairs with the store in xl_lane_trim(). */
+    const uint32_t head = merge->store->heads[lane];
     add(merge, head == XL_NO_PAGE ? NULL : xl_page_at(merge->store, head), head, lane);
 }
 
@@ -253,10 +254,11 @@ size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, void *context)
     return count;
 }
 
-/* Marks only rise: a rescue may have staged more than this merge knows of. */
+/* Marks only rise: a takeover may have staged more than this merge knows of. */
 static void raise_mark(struct xl_page *page, const char *to)
 {
     const uint16_t mark = (uint16_t)(to - page->records);
+    XL_ASSERT(mark <= page->committed);
     uint16_t staged = atomic_load_explicit(&page->staged, memory_order_relaxed);
     while (staged < mark && !atomic_compare_exchange_weak(&page->staged, &staged, mark))
         continue;
@@ -266,6 +268,7 @@ static void raise_mark(struct xl_page *page, const char *to)
 static void stage_cursor(struct xl_merge *merge, struct xl_cursor *cursor)
 {
     while (cursor->first_number != cursor->number) {
+        XL_ASSERT(cursor->first_number != XL_NO_PAGE);
         struct xl_page *const page = xl_page_at(merge->store, cursor->first_number);
         raise_mark(page, committed_end(page));
         cursor->first_number = next_page(merge, cursor->first_number);
@@ -283,4 +286,15 @@ void xl_merge_stage(struct xl_merge *merge)
     for (size_t i = 0; i < merge->cursor_count; i++)
         if (merge->cursors[i].page)
             stage_cursor(merge, &merge->cursors[i]);
+}
+
+void xl_merge_mark_done(const struct xl_merge *merge)
+{
+    for (size_t i = 0; i < merge->cursor_count; i++) {
+        const struct xl_cursor *const cursor = &merge->cursors[i];
+        if (cursor->rank < XL_LANES)
+            xl_lane_mark_done(merge->store, (uint32_t)cursor->rank);
+        else if (cursor->page)
+            cursor->page->done = cursor->page->staged;
+    }
 }

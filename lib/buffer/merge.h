@@ -15,7 +15,7 @@ struct xl_cursor {
     const char *end; /* of what was committed at the last look */
     uint64_t ticks;  /* of that record */
     uint64_t base;
-    uint64_t rank; /* breaks ties */
+    uint64_t rank; /* breaks ties: the lane, or XL_LANES plus the sequence of a slot */
     struct xl_page *page;
     uint32_t number;       /* of that page, or XL_NO_PAGE for a slot */
     uint32_t first_number; /* where staging has got to */
@@ -53,6 +53,9 @@ size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, void *context);
 
 /* Moves the `staged` marks past the lines that were handed out. */
 void xl_merge_stage(struct xl_merge *merge);
+
+/* Moves the `done` marks up to the `staged` ones. */
+void xl_merge_mark_done(const struct xl_merge *merge);
 
 static inline bool xl_merge_is_finished(const struct xl_merge *merge)
 {

@@ -1,7 +1,5 @@
 #include "buffer/registry.h"
 
-#include <errno.h>
-
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/signals.h"
@@ -15,7 +13,7 @@ static size_t spare_size;
 
 void xl_registry_lock(struct xl_registry_lock *held)
 {
-    held->error = errno;
+    held->host = xl_host_save();
     xl_signals_block(&held->mask);
     held->nested = xl_lock_is_mine(&lock);
     if (!held->nested)
@@ -27,11 +25,12 @@ void xl_registry_unlock(const struct xl_registry_lock *held)
     if (!held->nested)
         xl_unlock(&lock);
     xl_signals_restore(&held->mask);
-    errno = held->error;
+    xl_host_restore(held->host);
 }
 
 void *xl_registry_allocate(size_t size)
 {
+    XL_ASSERT(xl_lock_is_mine(&lock));
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size > spare_size) {
         const size_t chunk_size = XL_MAX(size, (size_t)CHUNK_SIZE);

@@ -1,24 +1,24 @@
 /*
  * Memory for what lasts as long as the process (loggers, call sites, threads), and the
- * lock for adding to it. Signals are blocked while the lock is held, and malloc is not
- * involved, so a handler may register things too.
+ * lock for such state. Signals are blocked while the lock is held, and malloc is not
+ * involved, so a handler may register things too. A fork holds the lock throughout.
  */
 #pragma once
 
 #include <signal.h>
 
-#include "os/base.h"
+#include "os/host.h"
 
 struct xl_registry_lock {
     sigset_t mask;
-    int error;
+    struct xl_host_state host;
     bool nested; /* in a fault or an atfork handler, with the lock already this thread's */
 };
 
 void xl_registry_lock(struct xl_registry_lock *held);
 void xl_registry_unlock(const struct xl_registry_lock *held);
 
-/* Zeroed, aligned to 8, and never freed; or NULL. Within a visit. */
+/* Zeroed, aligned to 8, and never freed; or NULL. Holding the lock. */
 void *xl_registry_allocate(size_t size);
 
 /* FNV-1a, for the registry's tables. Start from XL_HASH_SEED. */

@@ -1,4 +1,6 @@
 #include "buffer/slots.h"
+#include "buffer/owner.h"
+#include "os/hooks.h"
 
 enum { WORD_BITS = 64, WORDS = XL_SLOTS / WORD_BITS };
 
@@ -59,11 +61,29 @@ struct xl_page *xl_slot_page(uint32_t slot)
     return atomic_load_explicit(&pages[slot], memory_order_relaxed);
 }
 
-void xl_slot_free(uint32_t slot)
+void xl_slot_cancel(uint32_t slot)
 {
-    if (atomic_fetch_and(&ready[slot / WORD_BITS], ~bit_of(slot)) & bit_of(slot))
-        xl_page_clear(xl_slot_page(slot));
     atomic_fetch_and(&claimed[slot / WORD_BITS], ~bit_of(slot));
+}
+
+bool xl_slot_free(uint32_t slot)
+{
+    if (!(atomic_fetch_and(&ready[slot / WORD_BITS], ~bit_of(slot)) & bit_of(slot)))
+        return false;
+    XL_STEP("commit: slot unlinked");
+    if (!xl_owner_may_proceed(XL_PRIMARY)) {
+        xl_slot_publish(slot);
+        return false;
+    }
+    xl_page_clear(xl_slot_page(slot));
+    xl_slot_cancel(slot);
+    return true;
+}
+
+/* The lowest free slot is claimed first. */
+bool xl_slots_are_filling(void)
+{
+    return claimed[WORDS / 2] != 0;
 }
 
 bool xl_slots_are_idle(void)

@@ -20,8 +20,14 @@ void xl_slot_publish(uint32_t slot);
 uint32_t xl_slot_next_ready(uint32_t slot);
 struct xl_page *xl_slot_page(uint32_t slot);
 
-/* For a ready slot that was written, or a claimed one that was never begun. */
-void xl_slot_free(uint32_t slot);
+/* For a claimed slot that was never begun. */
+void xl_slot_cancel(uint32_t slot);
+
+/* For the holder of the drain: frees a slot that is done. False if taken over. */
+bool xl_slot_free(uint32_t slot);
+
+/* Whether more than half are in use. */
+bool xl_slots_are_filling(void);
 
 /* Whether no slot is between its claim and its publication. */
 bool xl_slots_are_idle(void);

@@ -1,6 +1,7 @@
 #include "buffer/store.h"
 
 #include "buffer/line.h"
+#include "buffer/owner.h"
 #include "os/memory.h"
 #include "os/sys.h"
 
@@ -158,6 +159,7 @@ void xl_pool_prefetch(const struct xl_store *store)
 static void give_back(struct xl_store *store, uint32_t number)
 {
     struct xl_link *const link = &store->links[number];
+    XL_ASSERT(xl_page_at(store, number)->done == xl_page_at(store, number)->committed);
     xl_page_clear(xl_page_at(store, number));
     atomic_store_explicit(&link->next, XL_NO_PAGE, memory_order_relaxed);
     atomic_store_explicit(&link->bookmark, 0, memory_order_relaxed);
@@ -178,10 +180,11 @@ bool xl_pool_is_filling(const struct xl_store *store)
 
 void xl_lane_mark_done(const struct xl_store *store, uint32_t lane)
 {
-    uint32_t number = atomic_load_explicit(&store->heads[lane], memory_order_acquire);
+    uint32_t number = store->heads[lane];
     while (number != XL_NO_PAGE) {
         struct xl_page *const page = xl_page_at(store, number);
         const uint16_t staged = atomic_load_explicit(&page->staged, memory_order_relaxed);
+        XL_ASSERT(page->done <= page->staged && staged <= page->committed);
         atomic_store_explicit(&page->done, staged, memory_order_release);
         if (staged < atomic_load_explicit(&page->committed, memory_order_relaxed))
             return;
@@ -189,7 +192,7 @@ void xl_lane_mark_done(const struct xl_store *store, uint32_t lane)
     }
 }
 
-void xl_lane_trim(struct xl_store *store, uint32_t lane)
+bool xl_lane_trim(struct xl_store *store, uint32_t lane)
 {
     uint32_t number = atomic_load_explicit(&store->heads[lane], memory_order_acquire);
     while (number != XL_NO_PAGE) {
@@ -199,12 +202,17 @@ void xl_lane_trim(struct xl_store *store, uint32_t lane)
         const struct xl_page *const page = xl_page_at(store, number);
         if (next == XL_NO_PAGE || atomic_load_explicit(&page->done, memory_order_relaxed) <
                                       atomic_load_explicit(&page->committed, memory_order_relaxed))
-            return;
-        atomic_store_explicit(&store->heads[lane], next, memory_order_release);
+            return true;
+        store->heads[lane] = next;
         XL_STEP("commit: page unlinked");
+        if (!xl_owner_may_proceed(XL_PRIMARY)) {
+            store->heads[lane] = number;
+            return false;
+        }
         give_back(store, number);
         number = next;
     }
+    return true;
 }
 
 void xl_page_clear(struct xl_page *page)

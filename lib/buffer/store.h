@@ -40,8 +40,9 @@ struct xl_store {
     uint32_t pool_pages;
     uint32_t lanes;
     _Atomic uint32_t usable_lanes; /* the others' own pages are not accessible yet */
-    bool drain_each_page;          /* so the fast path leaves a full page to the slow one */
-    char *assembly[2];             /* for each drainer, room to join the parts of a record */
+
+    bool drain_each_page; /* so the fast path leaves a full page to the slow one */
+    char *assembly[2];    /* for each drainer, room to join the parts of a record */
 
     _Alignas(XL_CACHE_LINE) _Atomic uint64_t pool; /* the top page, below a count of changes */
     _Atomic uint64_t reservation; /* the oldest waiter's turn, above the pages that it needs */
@@ -67,6 +68,11 @@ static inline size_t xl_store_page_count(const struct xl_store *store)
 XL_INLINE struct xl_page *xl_page_at(const struct xl_store *store, uint32_t number)
 {
     return (struct xl_page *)(void *)(store->pages + (size_t)(number - 1) * XL_PAGE_SIZE);
+}
+
+static inline uint32_t xl_page_number(const struct xl_store *store, const struct xl_page *page)
+{
+    return (uint32_t)(((const char *)page - store->pages) / XL_PAGE_SIZE) + 1;
 }
 
 static inline uint32_t xl_lane_own_page(const struct xl_store *store, uint32_t lane)
@@ -104,8 +110,8 @@ bool xl_pool_is_filling(const struct xl_store *store);
 /* Notes that what is staged in a lane has been written. */
 void xl_lane_mark_done(const struct xl_store *store, uint32_t lane);
 
-/* Returns the pages that a lane is done with to the pool. For the holder of the drain. */
-void xl_lane_trim(struct xl_store *store, uint32_t lane);
+/* For the holder of the drain: frees the pages that a lane is done with. False if taken over. */
+bool xl_lane_trim(struct xl_store *store, uint32_t lane);
 
 /* Makes a page or a slot free, in an order that a spool's reader can trust at any point. */
 void xl_page_clear(struct xl_page *page);

@@ -13,14 +13,15 @@ _Static_assert(sizeof(struct xl_thread) == XL_CACHE_LINE, "a fast call touches o
 
 enum { WORD_BITS = 64 };
 
-static struct xl_thread unknown = {.busy = true};
+static struct xl_thread unregistered = {.context = XL_IN_LOG_CALL};
+static XL_THREAD_LOCAL _Atomic uint8_t unregistered_context;
 
 static struct xl_identity shared_identity;
 static struct xl_thread first_chunk[XL_THREADS_IN_CHUNK] = {{.identity = &shared_identity}};
 
 struct xl_thread *xl_thread_chunks[XL_THREADS / XL_THREADS_IN_CHUNK] = {first_chunk};
 _Alignas(XL_CACHE_LINE) _Atomic uint64_t xl_epoch = XL_NO_EPOCH + 1;
-XL_THREAD_LOCAL struct xl_thread *xl_self = &unknown;
+XL_THREAD_LOCAL struct xl_thread *xl_self = &unregistered;
 
 /* The registry's lock guards changes to these, and orders an entry's owners. */
 static uint64_t taken[XL_THREADS / WORD_BITS];
@@ -81,6 +82,7 @@ bool xl_thread_claim(void)
     if (index >= xl_threads_extent())
         atomic_store(&extent, index + 1);
     atomic_fetch_add(&alive, 1);
+    thread->context = atomic_exchange(&unregistered_context, 0);
     xl_self = thread;
     return true;
 }
@@ -89,19 +91,29 @@ bool xl_thread_release(void)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    /* Still set if the thread ended from a signal handler. */
-    atomic_store_explicit(&xl_self->busy, false, memory_order_release);
+    /* It is not empty if the thread ended from a signal handler. */
+    xl_context_set(0);
     toggle_taken(xl_self);
-    xl_self = &unknown;
+    xl_self = &unregistered;
     const bool last = atomic_fetch_sub(&alive, 1) == 1;
     xl_registry_unlock(&held);
     return last;
 }
 
-void xl_thread_revoke(void)
+static _Atomic uint8_t *own_context(void)
 {
-    if (xl_thread_is_registered())
-        atomic_store_explicit(&xl_self->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
+    return xl_thread_is_registered() ? &xl_self->context : &unregistered_context;
+}
+
+unsigned xl_context(void)
+{
+    return atomic_load_explicit(own_context(), memory_order_relaxed);
+}
+
+void xl_context_set(unsigned context)
+{
+    atomic_store_explicit(own_context(), (uint8_t)context, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
 struct xl_origin xl_thread_origin(struct xl_identity *fallback)
@@ -133,7 +145,7 @@ uint32_t xl_threads_alive(void)
 bool xl_threads_are_idle(void)
 {
     for (uint32_t i = xl_threads_extent(); i-- > 0;)
-        if (xl_thread_at(i) != xl_self && atomic_load(&xl_thread_at(i)->busy))
+        if (xl_thread_at(i) != xl_self && (xl_thread_at(i)->context & XL_IN_LOG_CALL))
             return false;
     return true;
 }
@@ -165,8 +177,8 @@ void xl_threads_forked(void)
     const uint32_t count = xl_threads_extent();
     memset(taken, 0, (count + WORD_BITS - 1) / WORD_BITS * sizeof *taken);
     for (uint32_t i = 0; i < count; i++)
-        if (xl_thread_at(i) != xl_self && atomic_load(&xl_thread_at(i)->busy))
-            atomic_store(&xl_thread_at(i)->busy, false);
+        if (xl_thread_at(i) != xl_self && xl_thread_at(i)->context)
+            xl_thread_at(i)->context = 0;
     atomic_store(&alive, xl_thread_is_registered());
     xl_invalidate_fast_path();
     if (!xl_thread_is_registered())

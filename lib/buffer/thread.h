@@ -2,13 +2,13 @@
  * What the library knows of each thread that logs. Entries last as long as the process. The
  * next thread to come takes over an ended one's entry, and writes on in the same page.
  *
- * A fast log call checks nothing but a ticket: a copy of xl_epoch, which the slow path
- * hands out when nothing needs attention. Whoever changes that (open, close, a crash, the
- * flusher going to sleep) moves the epoch on, and every thread's next call is a slow one.
+ * The fast path checks only that its thread's context is empty, and that `fast_epoch` equals
+ * xl_epoch. The slow path copies the epoch there when nothing needs attention. Whatever changes
+ * that (open, close, a crash, the flusher going idle) increments the epoch.
  *
- * A call sets `busy` and then reads the epoch, with no fence in between. The other side
- * makes up for it with time: it moves the epoch, waits far longer than a store stays in a
- * store buffer, and then looks at `busy`. Either it sees the flag, or the call sees the epoch.
+ * A call sets XL_IN_LOG_CALL and then reads the epoch, with no fence in between. The other side
+ * increments the epoch, calls xl_barrier(), and then reads the contexts. Either it sees the call,
+ * or the call sees the new epoch.
  */
 #pragma once
 
@@ -16,6 +16,18 @@
 #include "buffer/line.h"
 
 enum { XL_THREADS = 32768, XL_SHARED_LANE = 0, XL_CONTEXT_DEPTH = 32, XL_NO_EPOCH = 0 };
+
+/* What a thread is doing in the library. They nest, so a context is a set; it is empty outside. */
+enum xl_context {
+    XL_IN_LOG_CALL = 1 << 0, /* it may be using the store */
+    XL_IN_DRAIN = 1 << 1,    /* it owns the drain, or is waiting to */
+    XL_IN_CALLBACK = 1 << 2, /* its lines must not come back to a callback */
+    XL_IN_CONTROL = 1 << 3,  /* it holds the control lock, or is waiting to */
+    XL_IN_HANDLER = 1 << 4,  /* it may run only signal-safe code */
+    XL_IN_CRASH = 1 << 5,    /* it makes its own passes, and its lines ask for none */
+    XL_IN_FLUSHER = 1 << 6,  /* its signals are blocked for good */
+    XL_IN_EXIT = 1 << 7,     /* it has begun the exit drain, and is never parked */
+};
 
 /* What an ORIGIN record says. Only its thread touches it, though perhaps from a handler. */
 struct xl_identity {
@@ -33,8 +45,8 @@ struct xl_identity {
 /* One cache line, which only its thread writes. The index of an entry is also its lane. */
 struct xl_thread {
     _Alignas(XL_CACHE_LINE) _Atomic uint64_t fast_epoch;
-    _Atomic bool busy;   /* release on clearing, for xl_threads_are_idle() */
-    bool origin_written; /* the page's latest ORIGIN is this thread as it is now */
+    _Atomic uint8_t context; /* release on leaving a log call, for xl_threads_are_idle() */
+    bool origin_written;     /* the page's latest ORIGIN is this thread as it is now */
     uint16_t index;
     uint32_t page_number;
     char *cursor;
@@ -55,7 +67,7 @@ static inline struct xl_thread *xl_thread_at(uint32_t index)
 }
 extern XL_HIDDEN _Atomic uint64_t xl_epoch;
 
-/* Never NULL: until it has an entry, a thread points at one that is always busy. */
+/* Never NULL: until it has an entry, a thread points at one that refuses the fast path. */
 extern XL_HIDDEN XL_THREAD_LOCAL struct xl_thread *xl_self;
 
 static inline bool xl_thread_is_registered(void)
@@ -63,14 +75,29 @@ static inline bool xl_thread_is_registered(void)
     return xl_self->identity != NULL;
 }
 
-/* Gives the calling thread an entry, if there is one to give. Within a visit to the registry. */
+/* The calling thread's context, which is in its entry once it has one. All are signal-safe. */
+unsigned xl_context(void);
+void xl_context_set(unsigned context);
+
+/* Adds to it, and returns what it was, for xl_context_set(). */
+static inline unsigned xl_context_enter(unsigned more)
+{
+    const unsigned previous = xl_context();
+    xl_context_set(previous | more);
+    return previous;
+}
+
+/* Whether this is the flusher, and not a handler that has interrupted it. */
+static inline bool xl_is_flusher(void)
+{
+    return (xl_context() & (XL_IN_FLUSHER | XL_IN_HANDLER)) == XL_IN_FLUSHER;
+}
+
+/* Gives the calling thread an entry, if there is one to give. Holding the registry's lock. */
 bool xl_thread_claim(void);
 
 /* Gives it up. True if no other thread has one. */
 bool xl_thread_release(void);
-
-/* Sends this thread's next call down the slow path. Signal-safe. */
-void xl_thread_revoke(void);
 
 /* Takes the thread's name from the kernel. */
 void xl_thread_default_name(struct xl_identity *identity);
@@ -90,6 +117,7 @@ struct xl_origin xl_thread_origin(struct xl_identity *fallback);
 
 /* The rest is about all threads, and is signal-safe. */
 
+/* Sends each thread's next call down the slow path. */
 void xl_invalidate_fast_path(void);
 
 /* One more than the highest entry ever used. */
@@ -101,7 +129,7 @@ uint32_t xl_threads_alive(void);
 /* Whether no other thread is inside a log call. */
 bool xl_threads_are_idle(void);
 
-/* Revokes the tickets, and waits out the calls that are under way. False at the deadline. */
+/* Invalidates the fast path, and waits out the calls that are under way. False at the deadline. */
 bool xl_threads_quiesce(int64_t deadline);
 
 /* The lines that threads have published, ever. */

@@ -182,6 +182,7 @@ static enum xl_writer_result write_in_lane(struct xl_thread *writer, struct xl_s
 enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_origin *origin,
                                     const struct xl_draft *draft)
 {
+    XL_ASSERT(xl_context() & XL_IN_LOG_CALL);
     if (xl_lane_prepare(store, xl_self->index))
         return write_in_lane(xl_self, store, origin, draft);
 

@@ -1,6 +1,5 @@
 /*
- * Writing records at the tail of a lane. The writer owns the thread entry, and has set its
- * `busy` flag. Nothing here waits, or makes a system call.
+ * Writing records at the tail of a lane, within XL_IN_LOG_CALL. Nothing here waits for pages.
  */
 #pragma once
 

@@ -3,7 +3,7 @@
  * which jumps back here. A timer turns a hang into the same thing: it sends this thread the
  * signal that is being handled, the only one that is sure to reach that handler.
  */
-#include "crash/guard.h"
+#include "crash/crash.h"
 #include "os/deadlines.h"
 #include "os/signals.h"
 

@@ -1,18 +1,17 @@
 /*
  * The crash handler stands in front of whatever a signal would have done: it reports, and then
  * does that. Either it calls the previous handler as the kernel would have, or it restores the
- * default action and returns, for the signal to strike the same instruction again. So a core
+ * default action and returns, for the signal to be raised again. So a core
  * dump shows the original siginfo and registers, and not this handler.
  */
-#include <crosslog.h>
 #include <errno.h>
-#include <pthread.h>
 #include <unistd.h>
 
+#include "buffer/registry.h"
 #include "buffer/thread.h"
-#include "crash/drain.h"
-#include "crash/guard.h"
-#include "crash/report.h"
+#include "crash/crash.h"
+#include "drain/drain.h"
+#include "log/log.h"
 #include "os/deadlines.h"
 #include "os/error.h"
 #include "os/host.h"
@@ -22,48 +21,68 @@
 #include "os/stack.h"
 #include "os/sys.h"
 #include "os/unwind.h"
+#include "spool/spool.h"
 #include "text/format.h"
+
+enum kind {
+    FAULT, /* the instruction raises it again if it is resumed */
+    TRAP,  /* it may not: x86 resumes after a breakpoint, and everyone after a system call */
+    ABORT,
+    REQUEST, /* to end the process, which gets no backtrace */
+};
 
 struct watch {
     const char *name;
     int signal;
-    bool is_request; /* to end the process: no fault, so no backtrace */
+    enum kind kind;
     bool installed;
     atomic_bool spent; /* `previous` had SA_RESETHAND, and has had its one call */
     struct sigaction previous;
 };
 
+#define WATCH(number, its_kind)                                                                    \
+    {                                                                                              \
+        .name = #number, .signal = (number), .kind = (its_kind)                                    \
+    }
+
 static struct watch watches[] = {
-    {.signal = SIGSEGV, .name = "SIGSEGV"},
-    {.signal = SIGBUS, .name = "SIGBUS"},
-    {.signal = SIGILL, .name = "SIGILL"},
-    {.signal = SIGFPE, .name = "SIGFPE"},
-    {.signal = SIGABRT, .name = "SIGABRT"},
-    {.signal = SIGTERM, .name = "SIGTERM", .is_request = true},
-    {.signal = SIGINT, .name = "SIGINT", .is_request = true},
-    {.signal = SIGHUP, .name = "SIGHUP", .is_request = true},
-    {.signal = SIGQUIT, .name = "SIGQUIT", .is_request = true},
+    WATCH(SIGSEGV, FAULT),  WATCH(SIGBUS, FAULT),    WATCH(SIGILL, FAULT),
+    WATCH(SIGFPE, FAULT),   WATCH(SIGTRAP, TRAP),    WATCH(SIGSYS, TRAP),
+    WATCH(SIGABRT, ABORT),  WATCH(SIGTERM, REQUEST), WATCH(SIGINT, REQUEST),
+    WATCH(SIGHUP, REQUEST), WATCH(SIGQUIT, REQUEST),
 };
 
-static struct xl_lock installing;
 static struct xl_lock reporting; /* a second thread to crash waits here, usually for good */
-static uint32_t owner;           /* 0 until the first call */
+static _Atomic uint32_t process; /* 0 until the first call */
 
 /* Where the previous handler last returned to. The same crash coming back needs no new report. */
 static XL_THREAD_LOCAL uintptr_t resumed_at;
 
 static void on_signal(int signal, siginfo_t *info, void *context);
 
+static struct watch *watch_for(int signal)
+{
+    for (size_t i = 0; i < XL_LENGTH(watches); i++)
+        if (watches[i].signal == signal)
+            return &watches[i];
+    return NULL;
+}
+
+bool xl_is_crash_signal(int signal)
+{
+    return watch_for(signal) && watch_for(signal)->kind != REQUEST;
+}
+
 static bool is_handler(const struct sigaction *action)
 {
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
-/* Whether the interrupted instruction raised the signal, and will again if it is resumed. */
-static bool is_fault(const struct watch *watch, const siginfo_t *info)
+/* Whether the interrupted instruction raised the signal. */
+static bool is_forced(const struct watch *watch, const siginfo_t *info)
 {
     const bool memory_warning = watch->signal == SIGBUS && info->si_code == BUS_MCEERR_AO;
-    return !watch->is_request && watch->signal != SIGABRT && info->si_code > 0 && !memory_warning;
+    return watch->kind <= TRAP && info->si_code > 0 && !memory_warning;
 }
 
 static bool is_in_front(int signal)
@@ -76,7 +95,7 @@ static bool is_in_front(int signal)
 static bool may_survive(struct watch *watch, const siginfo_t *info)
 {
     if (!is_handler(&watch->previous))
-        return watch->previous.sa_handler == SIG_IGN && !is_fault(watch, info);
+        return watch->previous.sa_handler == SIG_IGN && !is_forced(watch, info);
     const bool one_shot = (unsigned)watch->previous.sa_flags & SA_RESETHAND;
     return !one_shot || !atomic_exchange(&watch->spent, true);
 }
@@ -108,7 +127,7 @@ static void die_on_return(const struct watch *watch, siginfo_t *info, ucontext_t
     sigdelset(&context->uc_sigmask, signal);
 
     /* A fault recurs by itself, unless another thread has just mapped the page. */
-    if (is_fault(watch, info)) {
+    if (watch->kind == FAULT && is_forced(watch, info)) {
         xl_signal_timer_start(signal, XL_CRASH_STEP_LIMIT);
         return;
     }
@@ -120,41 +139,62 @@ static void die_on_return(const struct watch *watch, siginfo_t *info, ucontext_t
 
 static enum xl_detail detail_for(const struct watch *watch, const ucontext_t *context)
 {
-    if (watch->is_request)
+    if (watch->kind == REQUEST)
         return XL_AND_SIGNAL;
     const bool repeated = resumed_at && resumed_at == xl_interrupted_at(context);
     return repeated ? XL_PENDING_LINES : XL_AND_BACKTRACE;
+}
+
+/* Keeps any other pass from starting a write that the death would cut. */
+static void prepare_to_die(void)
+{
+    if (!xl_owner_is_me())
+        xl_owner_acquire(XL_URGENT, xl_after(XL_OWNER_SHORT_LIMIT));
+    if (xl_owner_is_me() && xl_pass_is_clear())
+        xl_spool_remove();
+}
+
+static void live_on(unsigned context)
+{
+    /* A step that the guard abandoned may still own the drain. */
+    if (!(context & XL_IN_DRAIN)) {
+        xl_owner_release(XL_TAKEOVER);
+        xl_owner_release(XL_PRIMARY);
+    }
+    xl_dying_end();
+    xl_context_set(context);
+    xl_unlock(&reporting);
 }
 
 /* True when the process may live on. */
 static bool handle(struct watch *watch, siginfo_t *info, ucontext_t *context)
 {
     /* A child of vfork() or _Fork() has its parent's lines, and must leave them to the parent. */
-    const bool ours = xl_pid() == owner;
-    if (ours) {
-        xl_lock(&reporting);
-        xl_crash_hold();
-        xl_crash_report(&(struct xl_crash){info, context, watch->name, detail_for(watch, context)});
-    }
+    if (xl_pid() != process)
+        return may_survive(watch, info);
+    xl_lock(&reporting);
+    /* A seccomp filter may trap the calls made here, and a blocked SIGSYS would kill at once. */
+    sigset_t mask;
+    xl_signal_unblock(SIGSYS, &mask);
+    const unsigned previous = xl_context_enter(XL_IN_HANDLER | XL_IN_CRASH);
+    xl_dying_begin();
+    xl_crash_report(&(struct xl_crash){info, context, watch->name, detail_for(watch, context)});
     const bool survives = may_survive(watch, info);
-    if (ours && survives) {
-        xl_crash_release();
-        xl_unlock(&reporting);
-    } else if (ours) {
-        xl_crash_finish();
-    }
+    if (!survives)
+        prepare_to_die();
+    xl_signals_restore(&mask);
+    if (survives)
+        live_on(previous);
     return survives;
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
-    struct watch *watch = watches;
-    while (watch->signal != signal)
-        watch++;
-
+    struct watch *const watch = watch_for(signal);
     if (xl_lock_is_mine(&reporting)) {
         /* A second Ctrl-C changes nothing. The guard's timer and faults end the guarded step. */
-        if (watch->is_request && info->si_code != SI_TIMER)
+        if ((watch->kind == REQUEST && info->si_code != SI_TIMER) ||
+            xl_fail_trapped_call(info, context))
             return;
         xl_guard_trip();
         die_on_return(watch, info, context);
@@ -162,8 +202,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     }
 
     const struct xl_host_state host = xl_host_save();
-    /* A later handler that passes a request on to us, out of courtesy, does not mean to die. */
-    if (watch->is_request && !is_in_front(signal)) {
+    /* A later handler that passes a request on to us does not mean to die. */
+    if (watch->kind == REQUEST && !is_in_front(signal)) {
         xl_host_restore(host);
         return;
     }
@@ -185,9 +225,13 @@ static int install(struct watch *watch)
     struct sigaction current = {0};
     if (XL_SYS(sigaction(watch->signal, NULL, &current)) < 0)
         return -errno;
-    /* A handler that came after ours may pass signals on to it: in front again, we would loop. */
-    if (watch->is_request ? current.sa_handler != SIG_DFL
-                          : watch->installed && is_handler(&current))
+    /*
+     * A handler that came after ours may pass signals on to it: in front again, we would loop.
+     * Sandboxes handle SIGSYS to emulate system calls, which is no crash.
+     */
+    if (watch->kind == REQUEST
+            ? current.sa_handler != SIG_DFL
+            : is_handler(&current) && (watch->installed || watch->signal == SIGSYS))
         return 0;
 
     watch->previous = current;
@@ -201,38 +245,31 @@ static int install(struct watch *watch)
     return 0;
 }
 
-static void adopt_child(void)
+void xl_crash_forked(void)
 {
-    xl_lock_reset(&installing);
     xl_lock_reset(&reporting);
-    owner = xl_pid();
+    if (process)
+        process = xl_pid();
 }
 
-static int start(void)
+int xl_crash_catch(void)
 {
-    const int error = xl_altstacks_enable();
-    if (error)
-        return error;
-    if (xl_at_fork(NULL, NULL, adopt_child) != 0)
-        return -ENOMEM;
-    xl_unwind_prepare();
-    xl_invalidate_fast_path();
-    owner = xl_pid();
-    return 0;
-}
-
-int crosslog_catch_crashes(void)
-{
-    const struct xl_host_state host = xl_host_save();
-    xl_lock(&installing);
-    int error = owner ? 0 : start();
+    /* This loads the unwinder. It needs the loader's lock, whose holder may be about to log. */
+    xl_unwind(&(void *){NULL}, 1);
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    int error = process ? 0 : xl_altstacks_enable();
+    if (!error && !process) {
+        xl_unwind_prepare();
+        process = xl_pid();
+        /* So that each thread gets an alternate stack at its next call. */
+        xl_invalidate_fast_path();
+    }
     if (!error)
         error = xl_altstack_provide();
     for (size_t i = 0; !error && i < XL_LENGTH(watches); i++)
         error = install(&watches[i]);
-    xl_unlock(&installing);
-    if (error)
-        xl_fail(error, "Cannot install the crash handlers: %s.", xl_error_text(-error));
-    xl_host_restore(host);
-    return error;
+    xl_registry_unlock(&held);
+    return error ? xl_fail(error, "Cannot install the crash handlers: %s.", xl_error_text(-error))
+                 : 0;
 }

@@ -1,1 +1,1 @@
-sources += files('drain.c', 'guard.c', 'handler.c', 'report.c', 'signal_pipe.c')
+sources += files('guard.c', 'handler.c', 'report.c', 'signal_pipe.c')

@@ -2,12 +2,12 @@
  * The pending lines go first, since they are what cannot be had from a core dump. Then come the
  * signal and the backtrace, as emergency lines. Each part is guarded by itself.
  */
-#include "crash/report.h"
 
 #include <inttypes.h>
 
-#include "crash/drain.h"
-#include "crash/guard.h"
+#include "crash/crash.h"
+#include "drain/drain.h"
+#include "log/submit.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -63,8 +63,8 @@ static void log_signal(void *argument)
     const struct xl_crash *const crash = argument;
     char text[80];
     const struct xl_span cause = describe(crash->info, text, sizeof text);
-    crosslog_emergency(CROSSLOG_LEVEL_FATAL, "signal %d (%s) in thread %" PRIu32 ": %.*s",
-                       crash->info->si_signo, crash->name, xl_tid(), (int)cause.size, cause.data);
+    xl_emergency_printf(CROSSLOG_LEVEL_FATAL, "signal %d (%s) in thread %" PRIu32 ": %.*s",
+                        crash->info->si_signo, crash->name, xl_tid(), (int)cause.size, cause.data);
 }
 
 struct trace {
@@ -89,8 +89,8 @@ static void collect(void *argument)
 static void log_frame(unsigned depth, uintptr_t address)
 {
     const char *const module = xl_locate(&address);
-    crosslog_emergency(CROSSLOG_LEVEL_FATAL, "#%u %s%s0x%" PRIxPTR, depth, module ? module : "",
-                       module ? "+" : "", address);
+    xl_emergency_printf(CROSSLOG_LEVEL_FATAL, "#%u %s%s0x%" PRIxPTR, depth, module ? module : "",
+                        module ? "+" : "", address);
 }
 
 static void log_frames(void *argument)
@@ -124,7 +124,7 @@ static void log_backtrace(const siginfo_t *info, ucontext_t *context)
 
 static void drain_until(void *deadline)
 {
-    xl_crash_drain(*(const int64_t *)deadline);
+    xl_drain_final(*(const int64_t *)deadline);
 }
 
 static void report(void *argument)

@@ -1,38 +1,49 @@
 /*
- * The drain is a role: whoever holds it makes passes, be it the flusher, a caller or a signal
- * handler. Nobody waits for a sink while holding it, so it is never far from free.
- * All of it is signal-safe, in the right context.
+ * Getting the drain, making passes, and waiting for them. Nobody waits for a sink while owning the
+ * drain, so it is never far from free. Within XL_IN_HANDLER, the first part is signal-safe.
  */
 #pragma once
 
 #include "drain/pass.h"
 
-/* Takes the role ahead of the flusher, to change what drains work with. False at the deadline. */
-bool xl_drain_enter(int64_t deadline);
+/* Releases what xl_owner_acquire() gave, and makes the pass that was asked for meanwhile. */
+void xl_drain_release(void);
 
-/* Holding the role: keeps rescues out as well, while the store and the sinks are taken apart. */
-void xl_drain_bar_rescues(void);
-void xl_drain_admit_rescues(void);
+/* Makes one pass, if the drain can be had by the deadline. Returns its lines, or else -1. */
+long xl_drain_once(int64_t deadline, struct xl_outcome *outcome);
 
-/* Also makes the pass that xl_drain_soon() asked for meanwhile. */
-void xl_drain_leave(enum xl_context context);
-
-/* True in a callback, and in a handler that interrupted a drain. */
-bool xl_drain_is_mine(void);
-
-/* Makes one pass, if the role can be had by the deadline. */
-bool xl_drain_once(enum xl_context context, int64_t deadline, struct xl_outcome *outcome);
-
-/* Makes a pass now, or has the holder make one before it leaves. Waits for nothing. */
-void xl_drain_soon(enum xl_context context);
+/* Makes a pass now, or has the owner make one. Waits for nothing. */
+void xl_drain_soon(void);
 
 /* Waits for a sink that a pass left waiting, or at least a moment. False at the deadline. */
-bool xl_drain_wait(struct xl_wait *wait, int64_t deadline);
+bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline);
 
 /*
- * For a dying process: writes everything, with or without the role. At the deadline it gives
- * up on stalled sinks, so that the others still get their lines.
+ * For a process that is ending: writes everything, by a takeover if need be. At the deadline it
+ * gives up on stalled sinks, so that the others still get their lines.
  */
-void xl_drain_to_the_end(int64_t deadline);
+void xl_drain_final(int64_t deadline);
 
-void xl_drain_forked(void);
+/* The owner gives up on stalled sinks. If the log is ending, the spool may keep their lines. */
+void xl_drain_give_up(void);
+
+/*
+ * The rest is for ordinary code. Where there is a flusher it does the work, so that a deadline
+ * holds even when a write blocks; elsewhere the waiter drains.
+ */
+
+/* Waits until the lines published so far have reached the goal. False at the deadline. */
+bool xl_flush(enum xl_goal goal, int64_t deadline);
+
+/* For close and exit: waits while the sinks keep taking bytes. False if it had to give up. */
+bool xl_flush_or_give_up(void);
+
+/* Waits until pages may have been freed since xl_pass_progress had this count. */
+void xl_flush_for_pages(uint32_t count);
+
+/* What to tell the host after a flush: 0, or a sink's error or else `down`, with a message. */
+int xl_flush_result(int down);
+
+/* crosslog_flush() and crosslog_sync(). */
+int xl_flush_for_host(int timeout_ms);
+int xl_sync_for_host(int timeout_ms);

@@ -1,71 +1,77 @@
-#include "drain/flush.h"
+/* Waiting for passes, in ordinary code. */
 
 #include "drain/drain.h"
+#include <errno.h>
+
 #include "drain/flusher.h"
-#include "drain/log.h"
 #include "drain/wake.h"
+#include "os/deadlines.h"
 #include "os/error.h"
+#include "os/host.h"
 #include "text/format.h"
 
-/* A waiter asks again this often, in case a wake-up went astray with a closed pipe. */
-#define NUDGE_AGAIN XL_SECOND
-
-enum { MOST_ROUNDS = 5 };
-
-static bool summon_flusher(void)
+static bool wake_flusher(void)
 {
     return xl_flusher_is_running() && xl_wake_always();
 }
 
 static bool nothing_is_pending(void)
 {
-    if (!xl_drain_enter(XL_AT_ONCE))
+    if (!xl_owner_acquire(XL_NORMAL, XL_AT_ONCE))
         return false;
     const bool clear = xl_pass_is_clear();
     /* A handler's pass may have left callbacks their lines. */
     struct xl_outcome outcome;
     if (clear)
-        xl_pass(XL_IN_CALLER, &outcome);
-    xl_drain_leave(XL_IN_CALLER);
+        xl_pass(XL_PRIMARY, false, &outcome);
+    xl_drain_release();
     return clear;
 }
 
-bool xl_flush(enum xl_goal goal, int64_t deadline)
+static bool wait_for_goal(enum xl_goal goal, int64_t deadline)
 {
     const uint64_t serial = xl_pass_serial();
     const uint64_t target = xl_ticks();
     struct xl_outcome outcome = {.progress = XL_SENT};
-    for (bool nudged = false;;) {
+    for (bool woken = false;;) {
         const uint32_t count = xl_event_count(&xl_pass_progress);
         if (!serial || xl_pass_reached(goal) >= target || xl_pass_serial() != serial)
             return true;
 
-        if (nudged ? xl_flusher_is_running() : summon_flusher()) {
-            const int64_t again = xl_monotonic() + NUDGE_AGAIN;
+        if (woken ? xl_flusher_is_running() : wake_flusher()) {
+            const int64_t again = xl_monotonic() + XL_WAKE_INTERVAL;
             if (!xl_event_wait(&xl_pass_progress, count, XL_MIN(deadline, again)))
                 return nothing_is_pending();
-            nudged = xl_monotonic() < again;
-        } else if ((outcome.progress != XL_SENT && !xl_drain_wait(&outcome.wait, deadline)) ||
-                   !xl_drain_once(XL_IN_CALLER, deadline, &outcome)) {
+            woken = xl_monotonic() < again;
+        } else if ((outcome.progress != XL_SENT && !xl_drain_wait(&outcome, deadline)) ||
+                   xl_drain_once(deadline, &outcome) < 0) {
             return false;
         }
     }
 }
 
-bool xl_flush_or_abandon(void)
+bool xl_flush(enum xl_goal goal, int64_t deadline)
+{
+    XL_ASSERT(!xl_owner_is_me());
+    const bool in_time = wait_for_goal(goal, deadline);
+    xl_tsan_after_callbacks();
+    return in_time;
+}
+
+bool xl_flush_or_give_up(void)
 {
     xl_sinks_recheck();
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+    for (int64_t waited = 0; waited < XL_SLOW_SINK_LIMIT; waited += XL_STALL_LIMIT) {
         const uint64_t bytes = xl_counted(XL_BYTES);
-        if (xl_flush(XL_DELIVERED, xl_after(XL_PATIENCE)))
+        if (xl_flush(XL_DELIVERED, xl_after(XL_STALL_LIMIT)))
             return true;
         if (xl_counted(XL_BYTES) == bytes)
             break;
     }
-    if (xl_drain_enter(xl_monotonic() + XL_PATIENCE / 4)) {
-        xl_sinks_abandon();
-        xl_drain_leave(XL_IN_CALLER);
-        xl_flush(XL_HANDED_OVER, xl_after(XL_PATIENCE));
+    if (xl_owner_acquire(XL_URGENT, xl_after(XL_GIVE_UP_LIMIT))) {
+        xl_drain_give_up();
+        xl_drain_release();
+        xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
     }
     return false;
 }
@@ -73,11 +79,11 @@ bool xl_flush_or_abandon(void)
 void xl_flush_for_pages(uint32_t count)
 {
     struct xl_outcome outcome;
-    if (summon_flusher())
-        xl_event_wait(&xl_pass_progress, count, xl_monotonic() + NUDGE_AGAIN);
-    else if (xl_drain_once(XL_IN_CALLER, XL_NEVER, &outcome) && outcome.progress == XL_STALLED &&
+    if (wake_flusher())
+        xl_event_wait(&xl_pass_progress, count, xl_monotonic() + XL_WAKE_INTERVAL);
+    else if (xl_drain_once(XL_NEVER, &outcome) >= 0 && outcome.progress == XL_STALLED &&
              xl_event_count(&xl_pass_progress) == count)
-        xl_drain_wait(&outcome.wait, XL_NEVER);
+        xl_drain_wait(&outcome, XL_NEVER);
 }
 
 int xl_flush_result(int down)
@@ -86,4 +92,28 @@ int xl_flush_result(int down)
     if (error || !down)
         return error;
     return xl_fail(down, "A sink has nobody to write to: %s.", xl_error_text(-down));
+}
+
+int xl_flush_for_host(int timeout_ms)
+{
+    const int64_t deadline = xl_deadline_after_ms(timeout_ms);
+    xl_sinks_recheck();
+    const bool in_time = xl_flush(XL_DELIVERED, deadline);
+    /* A host flushes before it rearranges its descriptors or limits. */
+    xl_sinks_recheck();
+    if (!in_time)
+        return xl_fail(-ETIMEDOUT, "The sinks did not take every line within %d ms.", timeout_ms);
+    xl_sinks_housekeep(deadline);
+    return xl_flush_result(xl_pass_down());
+}
+
+/* One failed sink is no reason to leave the others' lines off the disk. */
+int xl_sync_for_host(int timeout_ms)
+{
+    const int flush_error = xl_flush_for_host(timeout_ms);
+    if (!xl_owner_acquire(XL_URGENT, flush_error == -ETIMEDOUT ? XL_AT_ONCE : XL_NEVER))
+        return flush_error;
+    const int sync_error = xl_sinks_sync();
+    xl_drain_release();
+    return sync_error ? sync_error : flush_error;
 }

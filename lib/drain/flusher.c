@@ -4,56 +4,60 @@
 #include <pthread.h>
 
 #include "buffer/thread.h"
-#include "drain/flush.h"
-#include "drain/log.h"
+#include "drain/drain.h"
 #include "drain/schedule.h"
 #include "drain/wake.h"
 #include "os/deadlines.h"
+#include "os/host.h"
 #include "os/process.h"
 #include "os/signals.h"
 #include "os/stack.h"
 #include "os/sys.h"
 
-/* For starting, stopping and retiring. */
+/* These belong to the lock. */
 static struct xl_lock lock;
+static bool enabled;
+static bool forbidden;
 static pthread_t thread;
-static uintptr_t last_number;
+static uintptr_t last_generation;
 
-/* The number of the flusher in office, or 0. Any other is on its way out. */
+/* The generation of the current flusher, or 0. A flusher exits when this no longer holds its own.
+ */
 static _Atomic uintptr_t running;
 
 /* A new thread counts itself alive and then reads `running`; this does the reverse. */
-static bool retire(uintptr_t number, bool pipe_is_whole)
+static bool retire(uintptr_t generation, bool has_pipe)
 {
     xl_lock(&lock);
-    bool retired = running == number;
+    bool retired = running == generation;
     if (retired) {
         running = 0;
-        retired = !pipe_is_whole || xl_threads_alive() == 0;
+        retired = !has_pipe || xl_threads_alive() == 0;
         if (retired)
             pthread_detach(thread);
         else
-            running = number;
+            running = generation;
     }
     xl_unlock(&lock);
     return retired;
 }
 
-/* From here on callers start a new flusher. These are the lines of those who did not know. */
+/* Flushes lines from callers that saw `running` before it was cleared. */
 static void write_last_lines(void)
 {
     xl_event_announce(&xl_pass_progress);
     xl_sinks_recheck();
-    xl_threads_quiesce(xl_after(XL_PATIENCE));
-    xl_flush(XL_DELIVERED, xl_after(XL_PATIENCE));
+    xl_threads_quiesce(xl_after(XL_CALLERS_LIMIT));
+    xl_flush(XL_DELIVERED, xl_after(XL_STALL_LIMIT));
 }
 
 /* True if it was the self-pipe that ended the sleep. */
-static bool sleep_until_due(struct xl_wait *wait)
+static bool sleep_until_due(struct xl_outcome *outcome)
 {
-    struct pollfd *const self_pipe = &wait->fds[wait->count];
+    struct pollfd *const self_pipe = &outcome->fds[outcome->count];
     *self_pipe = (struct pollfd){.fd = xl_wake_fd(), .events = POLLIN};
-    const int ready = XL_SYS(poll(wait->fds, wait->count + 1, xl_ms_until(xl_schedule_due())));
+    const int ready =
+        XL_SYS(poll(outcome->fds, outcome->count + 1, xl_ms_until(xl_schedule_due())));
     if (ready < 0)
         xl_sleep(XL_POLL_INTERVAL);
     xl_count(XL_WAKEUPS, 1);
@@ -62,47 +66,59 @@ static bool sleep_until_due(struct xl_wait *wait)
 
 static void *run(void *argument)
 {
-    const uintptr_t number = (uintptr_t)argument;
+    const uintptr_t generation = (uintptr_t)argument;
+    xl_tsan_ignore_begin();
+    xl_context_set(XL_IN_FLUSHER);
     xl_signals_admit_only_faults();
     xl_set_thread_name("crosslog");
 
     /*
-     * A host that closed the pipe is busy rearranging its descriptors, and a new one could take
-     * a number that it is counting on. So that is left to the next log call.
+     * A host that closed the pipe is rearranging its descriptors, and a new pipe could take a
+     * number that it is about to use. So that is left to the next log call.
      */
-    for (bool pipe_is_whole = true; running == number;) {
+    for (bool has_pipe = true; running == generation;) {
         xl_altstack_ensure();
-        if ((!pipe_is_whole || xl_threads_alive() == 0) && retire(number, pipe_is_whole)) {
+        if ((!has_pipe || xl_threads_alive() == 0) && retire(generation, has_pipe)) {
             write_last_lines();
             break;
         }
         struct xl_outcome outcome;
-        xl_schedule_run(XL_IN_FLUSHER, &outcome);
-        if (running == number && sleep_until_due(&outcome.wait))
-            pipe_is_whole = xl_wake_clear();
+        xl_schedule_run(&outcome);
+        if (running == generation && sleep_until_due(&outcome))
+            has_pipe = xl_wake_clear();
     }
+    /* If this is the last thread, it goes on to run the host's exit handlers. */
+    xl_context_set(0);
+    xl_tsan_ignore_end();
     return NULL;
 }
 
 static int start(void)
 {
-    if (xl_log.mode != XL_MODE_BACKGROUND)
+    if (!enabled || forbidden)
         return -ESHUTDOWN;
     const int pipe_error = xl_wake_open();
     if (pipe_error)
         return pipe_error;
 
-    /* The thread is born with signals blocked, and in office. */
+    /* The thread inherits blocked signals, and has to find its generation in `running` at once. */
     sigset_t mask;
     xl_signals_block(&mask);
-    running = ++last_number;
-    void *const number = (void *)last_number; /* NOLINT(performance-no-int-to-ptr) */
-    const int error =
-        XL_FAULT("pthread_create") ? errno : pthread_create(&thread, NULL, run, number);
+    running = ++last_generation;
+    const int error = XL_FAULT("pthread_create")
+                          ? errno
+                          : pthread_create(&thread, NULL, run, (void *)last_generation);
     if (error)
         running = 0;
     xl_signals_restore(&mask);
     return -error;
+}
+
+void xl_flusher_enable(void)
+{
+    xl_lock(&lock);
+    enabled = true;
+    xl_unlock(&lock);
 }
 
 int xl_flusher_start(void)
@@ -122,6 +138,7 @@ void xl_flusher_stop(void)
     if (xl_lock_is_mine(&lock))
         return;
     xl_lock(&lock);
+    enabled = false;
     const bool was_running = atomic_exchange(&running, 0) != 0;
     const pthread_t stopping = thread;
     xl_unlock(&lock);
@@ -143,8 +160,10 @@ bool xl_flusher_wake(void)
     return running && xl_wake();
 }
 
+/* ThreadSanitizer kills a child that starts a thread if its parent had several. */
 void xl_flusher_forked(void)
 {
     xl_lock_reset(&lock);
     running = 0;
+    forbidden = xl_host_has_tsan();
 }

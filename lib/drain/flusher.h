@@ -6,10 +6,12 @@
 
 #include "os/base.h"
 
-/* Starts it unless it runs. 0, or a negative errno; -ESHUTDOWN in other modes. */
+void xl_flusher_enable(void);
+
+/* Starts it unless it runs. 0, or a negative errno; -ESHUTDOWN if callers are to do without. */
 int xl_flusher_start(void);
 
-/* After leaving background mode. A flusher that is stuck in a sink is left to end by itself. */
+/* Also disables it. A flusher that is stuck in a sink is left to end by itself. */
 void xl_flusher_stop(void);
 
 /* Signal-safe. */

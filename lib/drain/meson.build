@@ -1,1 +1,3 @@
-sources += files('drain.c', 'flush.c', 'flusher.c', 'pass.c', 'schedule.c', 'wake.c')
+sources += files(
+  'batch.c', 'drain.c', 'flush.c', 'flusher.c', 'pass.c', 'replay.c', 'schedule.c', 'wake.c',
+)

@@ -2,34 +2,30 @@
 
 #include "buffer/thread.h"
 #include "drain/drain.h"
-#include "drain/log.h"
 #include "drain/wake.h"
+#include "os/deadlines.h"
 #include "os/process.h"
-
-/* A program's loop is not told which descriptors stalled, so it tries again this often. */
-#define LOOP_RETRY (10 * XL_MS)
-
-/* A stall can end without its descriptor saying so: the sink may be replaced, or given up on. */
-#define STALL_RETRY (500 * XL_MS)
 
 enum state { AWAKE, IDLE_PENDING, ASLEEP };
 
 static _Atomic(enum state) state;
 static _Atomic int64_t due;
+static _Atomic int64_t interval;
 
 /* Several threads may call crosslog_loop_drain(). */
-static struct xl_lock turn;
-static int64_t second_look;
+static struct xl_lock lock;
+static int64_t recheck_at;
 
-void xl_schedule_reset(void)
+void xl_schedule_reset(int64_t new_interval)
 {
+    interval = new_interval;
     state = ASLEEP;
     due = XL_NEVER;
 }
 
 void xl_schedule_forked(void)
 {
-    xl_lock_reset(&turn);
+    xl_lock_reset(&lock);
 }
 
 bool xl_schedule_notify(void)
@@ -40,9 +36,8 @@ bool xl_schedule_notify(void)
     return false;
 }
 
-static int64_t next_turn(int64_t started, bool found_lines, bool may_sleep)
+static int64_t next_due(int64_t started, bool found_lines, bool may_sleep)
 {
-    const int64_t interval = xl_log.interval;
     if (found_lines) {
         state = AWAKE;
         return started + interval;
@@ -52,37 +47,38 @@ static int64_t next_turn(int64_t started, bool found_lines, bool may_sleep)
         return XL_NEVER;
     switch (atomic_load(&state)) {
     case AWAKE:
-        /* In this order: a caller that gets a ticket for the new epoch has seen the state. */
+        /* In this order: a caller that copies the new epoch has seen the state. */
         state = IDLE_PENDING;
         xl_invalidate_fast_path();
-        second_look = xl_monotonic() + interval;
+        recheck_at = xl_monotonic() + interval;
         return started + interval;
     case IDLE_PENDING:
-        return second_look > started ? second_look : started + interval;
+        return recheck_at > started ? recheck_at : started + interval;
     default:
         return XL_NEVER;
     }
 }
 
-void xl_schedule_run(enum xl_context context, struct xl_outcome *outcome)
+void xl_schedule_run(struct xl_outcome *outcome)
 {
-    xl_lock(&turn);
+    xl_lock(&lock);
     const int64_t started = xl_monotonic();
     /* Before the pass, so that it finds the line of any call that has just ended. */
-    bool may_sleep = state == IDLE_PENDING && started >= second_look;
+    bool may_sleep = state == IDLE_PENDING && started >= recheck_at;
     if (may_sleep) {
         xl_barrier();
         may_sleep = xl_threads_are_idle();
     }
-    xl_drain_once(context, XL_NEVER, outcome);
+    const long lines = xl_drain_once(XL_NEVER, outcome);
 
-    int64_t next = started + STALL_RETRY;
+    int64_t next = started + XL_FLUSHER_STALL_INTERVAL;
     if (outcome->progress != XL_STALLED)
-        next = next_turn(started, outcome->lines > 0, may_sleep);
-    if (outcome->progress != XL_SENT && outcome->wait.count > 0 && context != XL_IN_FLUSHER)
-        next = XL_MIN(next, started + LOOP_RETRY);
-    due = XL_MIN(next, outcome->wait.retry);
-    xl_unlock(&turn);
+        next = next_due(started, lines > 0, may_sleep);
+    /* A program's loop is not told which descriptors stalled. */
+    if (outcome->progress != XL_SENT && outcome->count > 0 && !xl_is_flusher())
+        next = XL_MIN(next, started + XL_RETRY_INTERVAL);
+    due = XL_MIN(next, outcome->retry);
+    xl_unlock(&lock);
 }
 
 int64_t xl_schedule_due(void)

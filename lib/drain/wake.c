@@ -16,14 +16,14 @@ static _Atomic uint32_t users;
 /* A byte is on its way. Both sides exchange it, so a pass sees what was published before a wake. */
 static _Atomic bool woken;
 
-static bool is_whole(void)
+static bool is_intact(void)
 {
-    return usable && xl_fd_is_ours(&self_pipe.reader) && xl_fd_is_ours(&self_pipe.writer);
+    return usable && xl_pipe_is_ours(&self_pipe);
 }
 
 int xl_wake_open(void)
 {
-    if (is_whole())
+    if (is_intact())
         return 0;
     xl_wake_close();
     /* If the host closed our descriptors, the new pipe may get a sink's old number. */
@@ -37,9 +37,8 @@ int xl_wake_open(void)
 void xl_wake_close(void)
 {
     usable = false;
-    /* A user that outstays this is stuck under a handler, and is held back by the identity check.
-     */
-    for (int patience = 1000; users && patience > 0; patience--)
+    /* After that, close anyway. A late writer is stopped by the inode check in xl_pipe_send(). */
+    for (const int64_t deadline = xl_after(XL_PIPE_USER_LIMIT); users && xl_monotonic() < deadline;)
         xl_sleep(XL_POLL_INTERVAL);
     xl_pipe_close(&self_pipe);
 }
@@ -70,13 +69,13 @@ bool xl_wake(void)
 bool xl_wake_clear(void)
 {
     users++;
-    const bool whole = is_whole();
+    const bool intact = is_intact();
     char bytes[256];
-    if (whole)
+    if (intact)
         XL_SYS_SURE(!read(xl_wake_fd(), bytes, sizeof bytes));
     users--;
     atomic_exchange(&woken, false);
-    return whole;
+    return intact;
 }
 
 void xl_wake_forked(bool renew)

@@ -6,17 +6,17 @@
 
 #include "os/base.h"
 
-/* Keeps a pipe that is still whole. 0 or a negative errno. */
+/* Keeps a pipe that is still ours. 0 or a negative errno. */
 int xl_wake_open(void);
 void xl_wake_close(void);
 
 /* The end to poll, or -1. */
 int xl_wake_fd(void);
 
-/* False when there is no pipe, and so nobody will come. */
+/* False when there is no pipe. */
 bool xl_wake(void);
 
-/* For one who goes on to wait: it does not rely on an earlier waker, who may be under a handler. */
+/* For a caller that will wait: an earlier waker may have been interrupted before its write. */
 bool xl_wake_always(void);
 
 /* Before the pass that answers the wake-ups so far. False if the host has closed the pipe. */

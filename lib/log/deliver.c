@@ -1,49 +1,48 @@
-#include "log/deliver.h"
+/* What the modes mean: who drains after a record is written, and what a full pool leads to. */
+#include "log/submit.h"
 
 #include "buffer/writer.h"
 #include "drain/drain.h"
-#include "drain/flush.h"
 #include "drain/flusher.h"
-#include "drain/log.h"
 #include "drain/schedule.h"
 #include "drain/wake.h"
+#include "log/log.h"
 #include "os/deadlines.h"
 
-/* The longest that a caller who need not see its line written waits for another's drain. */
-#define TURN_WAIT (100 * XL_MS)
-
-/* The mode for this line: unbuffered, if the one who should drain it cannot be reached. */
+/* The mode for this line: unbuffered, if the flusher or the loop cannot be woken. */
 static enum xl_mode notify_drainer(void)
 {
-    const enum xl_mode mode = xl_log.mode;
+    const enum xl_mode mode = xl_log_mode();
     if (mode != XL_MODE_BACKGROUND && mode != XL_MODE_LOOP)
         return mode;
-    const bool attended = mode == XL_MODE_LOOP || xl_flusher_start() == 0;
-    return attended && xl_schedule_notify() ? mode : XL_MODE_UNBUFFERED;
+    const bool has_drainer = mode == XL_MODE_LOOP || xl_flusher_start() == 0;
+    return has_drainer && xl_schedule_notify() ? mode : XL_MODE_UNBUFFERED;
 }
 
 static void drain_without_waiting_for_sinks(void)
 {
     struct xl_outcome outcome;
-    if (!xl_flusher_wake() && !xl_drain_once(XL_IN_CALLER, xl_monotonic() + TURN_WAIT, &outcome))
-        xl_drain_soon(XL_IN_CALLER);
+    if (!xl_flusher_wake() && xl_drain_once(xl_after(XL_OWNER_SHORT_LIMIT), &outcome) < 0)
+        xl_drain_soon();
 }
 
 static void follow_up(const struct xl_store *store, enum crosslog_level level, bool page_is_full)
 {
     const enum xl_mode mode = notify_drainer();
-    const bool drop = xl_log.drop;
+    const bool drop = xl_log.drops;
     struct xl_outcome outcome;
     if (level == CROSSLOG_LEVEL_FATAL)
         xl_sinks_recheck();
-    if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
-        xl_flush(XL_HANDED_OVER, drop ? xl_after(XL_PATIENCE) : XL_NEVER);
+    if (XL_UNLIKELY(xl_phase() == XL_STUCK))
+        xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
+    else if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
+        xl_flush(XL_HANDED_OVER, drop ? xl_after(XL_STALL_LIMIT) : XL_NEVER);
     else if (mode == XL_MODE_UNBUFFERED && !drop)
         xl_flush(XL_HANDED_OVER, XL_NEVER);
     else if (mode == XL_MODE_UNBUFFERED || level == CROSSLOG_LEVEL_ERROR)
         drain_without_waiting_for_sinks();
     else if (page_is_full && mode == XL_MODE_BUFFERED)
-        xl_drain_once(XL_IN_CALLER, XL_AT_ONCE, &outcome);
+        xl_drain_once(XL_AT_ONCE, &outcome);
     else if (page_is_full && xl_pool_is_filling(store))
         xl_wake();
 }
@@ -67,12 +66,12 @@ static void wait_for_older_turn(struct xl_store *store, uint32_t progress)
 static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft, uint32_t progress,
                            int waits)
 {
-    /* A close that gave up waiting for this call has left its store with no drain. */
-    if ((xl_log.drop && waits > 0) || xl_pass_serial() != store->serial)
+    /* Nobody will free pages after a close that gave up waiting for this call, or a stuck exit. */
+    if ((xl_log.drops && waits > 0) || xl_pass_serial() != store->serial || xl_phase() == XL_STUCK)
         return false;
     if (draft->turn == XL_NO_TURN)
         drain_without_waiting_for_sinks();
-    else if (xl_log.drop)
+    else if (xl_log.drops)
         xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
     else if (xl_pool_available(store) < store->pool_pages)
         xl_flush_for_pages(progress);
@@ -86,7 +85,7 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
 {
     enum xl_writer_result result = xl_lane_write(store, origin, draft);
     if (result == XL_POOL_IS_SHORT) {
-        if (!xl_log.drop || level == CROSSLOG_LEVEL_FATAL)
+        if (!xl_log.drops || level == CROSSLOG_LEVEL_FATAL)
             draft->turn = xl_pool_new_turn(store);
         for (int waits = 0;; waits = 1) {
             const uint32_t progress = xl_event_count(&xl_pass_progress);
@@ -110,7 +109,7 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
     notify_drainer();
 }
 
-bool xl_deliver_allows_fast_calls(void)
+bool xl_deliver_allows_fast_path(void)
 {
     return !xl_sinks_sync_at(CROSSLOG_LEVEL_WARN) && notify_drainer() != XL_MODE_UNBUFFERED;
 }

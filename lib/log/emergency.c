@@ -1,27 +1,36 @@
-#include "log/emergency.h"
-
 #include "buffer/fields.h"
+#include <unistd.h>
+
 #include "buffer/loggers.h"
 #include "buffer/message.h"
 #include "buffer/slots.h"
 #include "buffer/writer.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
-#include "drain/log.h"
 #include "drain/wake.h"
-#include "log/direct.h"
+#include "encode/encoder.h"
+#include "log/log.h"
+#include "log/submit.h"
+#include "os/deadlines.h"
+#include "os/descriptor.h"
 #include "os/host.h"
+#include "os/memory.h"
 #include "text/format.h"
 
 enum { FIELDS_ROOM = 384, LEAST_TEXT_ROOM = 256 };
 
-XL_THREAD_LOCAL bool xl_in_callback;
-XL_THREAD_LOCAL bool xl_in_crash;
-static _Atomic bool drain_is_forsaken;
-
-void xl_emergency_forsake_drain(void)
+XL_NOINLINE void xl_write_direct(struct xl_line *line, int64_t deadline)
 {
-    drain_is_forsaken = true;
+    char small[2048];
+    line->wall = xl_wall();
+    const size_t room = xl_encode_plain_room(line);
+    char *const text = room <= sizeof small ? small : xl_map(room);
+    if (!text)
+        return;
+    xl_write_without_signals(STDERR_FILENO, text, (size_t)(xl_encode_plain(line, text) - text),
+                             deadline);
+    if (text != small)
+        xl_unmap(text, room);
 }
 
 static size_t slot_use(const struct xl_line *line)
@@ -33,7 +42,7 @@ static size_t slot_use(const struct xl_line *line)
 
 /* Where all of it will not fit a slot, the message matters most. */
 static void fit_in_slot(struct xl_line *line, struct xl_source *source, struct xl_origin *origin,
-                        struct xl_span text)
+                        struct xl_span text, size_t max_line)
 {
     const size_t wanted = XL_MIN(text.size, (size_t)LEAST_TEXT_ROOM);
     if (slot_use(line) + wanted > XL_SLOT_ROOM)
@@ -43,58 +52,41 @@ static void fit_in_slot(struct xl_line *line, struct xl_source *source, struct x
         line->cut = true;
     }
     const size_t room = XL_SLOT_ROOM - slot_use(line);
-    const size_t max_line = xl_log.store ? xl_log.max_line : room;
+
     xl_message_set_text(line, text, XL_MIN(room, max_line));
 }
 
-static void call_for_drain(uint32_t slot)
+static void ask_for_pass(void)
 {
-    if (drain_is_forsaken && xl_drain_is_mine()) {
-        xl_drain_to_the_end(xl_after(XL_PATIENCE));
+    if (xl_phase() == XL_STUCK && (xl_context() & XL_IN_EXIT)) {
+        xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
         return;
     }
-    const bool woke = xl_log.mode == XL_MODE_LOOP ? xl_wake() : xl_flusher_wake();
-    /* With half the slots taken, whoever was woken is evidently busy with something else. */
-    if (!woke || slot >= XL_SLOTS / 2)
-        xl_drain_soon(XL_IN_HANDLER);
+    const bool woke = xl_log_mode() == XL_MODE_LOOP ? xl_wake() : xl_flusher_wake();
+    /* With half the slots taken, whoever was woken is busy with something else. */
+    if (!woke || xl_slots_are_filling())
+        xl_drain_soon();
 }
 
-static void publish(struct xl_line *line)
+static void fill_slot(const struct xl_store *store, uint32_t slot, const struct xl_line *line)
 {
-    /* The claim comes first: close waits for claimed slots after it has cleared the store. */
-    const uint32_t slot = xl_slot_claim();
-    XL_STEP("emergency: claimed");
-    const struct xl_store *const store = xl_log.store;
-    if (!store) {
-        if (slot != XL_NO_SLOT)
-            xl_slot_free(slot);
-        xl_write_direct(line, XL_AT_ONCE);
-        return;
-    }
-    xl_count(XL_ACCEPTED, 1);
-    if (slot == XL_NO_SLOT) {
-        xl_count(XL_LOST_EMERGENCY, 1);
-    } else {
-        struct xl_payload payload;
-        xl_message_pack(&payload, line);
-        const struct xl_draft draft = {
-            .site = XL_RECORD_TEXT,
-            .flags = line->below_root ? XL_RECORD_BELOW_ROOT : 0,
-            .pieces = payload.pieces,
-            .size = payload.size,
-        };
-        xl_writer_fill_slot(xl_slot_begin(store, slot), line->origin, &draft);
-        XL_STEP("emergency: filled");
-        xl_slot_publish(slot);
-        XL_STEP("emergency: published");
-    }
-    if (!xl_in_crash)
-        call_for_drain(slot);
+    struct xl_payload payload;
+    xl_message_pack(&payload, line);
+    const struct xl_draft draft = {
+        .site = XL_RECORD_TEXT,
+        .flags = line->below_root ? XL_RECORD_BELOW_ROOT : 0,
+        .pieces = payload.pieces,
+        .size = payload.size,
+    };
+    xl_writer_fill_slot(xl_slot_begin(store, slot), line->origin, &draft);
+    XL_STEP("emergency: filled");
+    xl_slot_publish(slot);
+    XL_STEP("emergency: published");
 }
 
-void xl_emergency_submit(const struct xl_call *call)
+/* False if the log is closed. Not inlined, so that its stack is free again for the pass. */
+static XL_NOINLINE bool record(const struct xl_call *call)
 {
-    const struct xl_host_state host = xl_host_save();
     char formatted[XL_SLOT_SIZE + XL_READ_SLACK];
     const size_t size = xl_call_message(call, formatted, XL_SLOT_SIZE, xl_vformat);
     const struct xl_span text = {formatted, XL_MIN(size, (size_t)XL_SLOT_SIZE)};
@@ -109,22 +101,57 @@ void xl_emergency_submit(const struct xl_call *call)
         .origin = &origin,
         .fields = {fields, 0},
         .below_root = xl_logger_below_root(call->gate, call->level),
-        .from_callback = xl_in_callback,
+        .from_callback = xl_context() & XL_IN_CALLBACK,
     };
     if (call->fields)
         line.fields.size = xl_fields_store(fields, FIELDS_ROOM, call->fields, &line.cut);
-    fit_in_slot(&line, &source, &origin, text);
-    publish(&line);
+
+    /* The claim comes first: close waits for claimed slots after it has cleared the store. */
+    const uint32_t slot = xl_slot_claim();
+    XL_STEP("emergency: claimed");
+    const struct xl_store *const store = xl_log.store;
+    fit_in_slot(&line, &source, &origin, text,
+                store && slot != XL_NO_SLOT ? store->max_line : XL_SLOT_SIZE);
+    if (!store) {
+        if (slot != XL_NO_SLOT)
+            xl_slot_cancel(slot);
+        xl_write_direct(&line, XL_AT_ONCE);
+        return false;
+    }
+    xl_count(XL_ACCEPTED, 1);
+    if (slot == XL_NO_SLOT)
+        xl_count(XL_LOST_EMERGENCY, 1);
+    else
+        fill_slot(store, slot, &line);
+    return true;
+}
+
+void xl_emergency_submit(const struct xl_call *call)
+{
+    const struct xl_host_state host = xl_host_save();
+    const unsigned context = xl_context_enter(XL_IN_HANDLER);
+    xl_tsan_before_callbacks();
+    if (record(call) && !(context & XL_IN_CRASH))
+        ask_for_pass();
+    xl_context_set(context);
     xl_host_restore(host);
 }
 
-void crosslog_emergency(enum crosslog_level level, const char *format, ...)
+void xl_emergency_vprintf(enum crosslog_level level, const char *format, va_list values)
 {
     if (!format || !crosslog_enabled(NULL, level))
         return;
+    va_list copy;
+    va_copy(copy, values);
+    xl_emergency_submit(&(const struct xl_call){
+        .gate = &crosslog_root_gate_v1, .level = level, .format = format, .values = &copy});
+    va_end(copy);
+}
+
+void xl_emergency_printf(enum crosslog_level level, const char *format, ...)
+{
     va_list values;
     va_start(values, format);
-    xl_emergency_submit(&(const struct xl_call){
-        .gate = &crosslog_root_gate_v1, .level = level, .format = format, .values = &values});
+    xl_emergency_vprintf(level, format, values);
     va_end(values);
 }

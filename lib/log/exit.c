@@ -6,84 +6,60 @@
 
 #include "buffer/thread.h"
 #include "drain/drain.h"
-#include "drain/flush.h"
-#include "drain/flusher.h"
-#include "log/emergency.h"
-#include "log/lifetime.h"
-#include "log/park.h"
-#include "log/spool.h"
+#include "log/log.h"
+#include "os/deadlines.h"
 #include "os/host.h"
-
-/* Long enough for the process to end; short enough for a destructor that joins a thread. */
-#define LAST_MOMENTS (250 * XL_MS)
-
-static _Atomic bool exiting;
-
-bool xl_exit_has_begun(void)
-{
-    return exiting;
-}
+#include "spool/spool.h"
 
 static void remove_spool_if_clear(void)
 {
-    xl_fork_forget_spool();
+    xl_log.wants_spool = false;
     if (xl_pass_is_clear())
         xl_spool_remove();
 }
 
-static void drain_in_order(void)
+/* False if the drain's owner is stuck in a callback or a write. */
+static bool drain_in_order(void)
 {
-    const bool in_time = xl_flush_or_abandon();
-    xl_log.mode = XL_MODE_UNBUFFERED;
-    xl_park_begin(XL_PATIENCE / 2);
-    xl_threads_quiesce(xl_monotonic() + (in_time ? XL_PATIENCE : 0));
-    xl_flusher_stop();
-    if (in_time)
-        xl_flush_or_abandon();
-
-    if (xl_drain_enter(xl_monotonic() + LAST_MOMENTS)) {
-        struct xl_outcome outcome;
-        xl_pass(XL_IN_CALLER, &outcome);
-        remove_spool_if_clear();
-        xl_drain_leave(XL_IN_CALLER);
-    } else {
-        /* The holder is stuck in a callback or a write. Later lines must not wait for it. */
-        xl_log.drop = true;
-        xl_drain_to_the_end(xl_monotonic() + LAST_MOMENTS);
+    bool in_time = xl_flush_or_give_up();
+    xl_phase_set(XL_EXITING);
+    xl_log_finish_calls(in_time ? XL_CALLERS_LIMIT : 0, &in_time);
+    if (!xl_owner_acquire(XL_URGENT, xl_after(XL_LAST_PASS_LIMIT))) {
+        xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
+        return false;
     }
-    xl_park_end();
-    xl_park_begin(LAST_MOMENTS);
-}
-
-/* exit() came from a callback, or from a handler that interrupted this thread's drain. */
-static void drain_from_within(void)
-{
-    xl_log.mode = XL_MODE_UNBUFFERED;
-    xl_log.drop = true;
-    xl_emergency_forsake_drain();
-    xl_park_begin(XL_PATIENCE + LAST_MOMENTS);
-    xl_drain_to_the_end(xl_after(XL_PATIENCE));
+    struct xl_outcome outcome;
+    xl_pass(XL_PRIMARY, true, &outcome);
     remove_spool_if_clear();
+    xl_drain_release();
+    xl_sinks_housekeep(xl_after(XL_OWNER_LIMIT));
+    return true;
 }
 
 __attribute__((destructor(101))) static void drain_at_exit(void)
 {
     const struct xl_host_state host = xl_host_save();
-    exiting = true;
-    const bool within = xl_drain_is_mine();
-    /* Another thread's close gets the time to finish its own drain. */
-    const bool took_control = !within && !xl_lock_is_mine(&xl_log.control) &&
-                              xl_lock_until(&xl_log.control, xl_monotonic() + 2 * XL_PATIENCE);
-    if (within)
-        drain_from_within();
-    else if (xl_pass_serial())
-        drain_in_order();
-    if (took_control)
-        xl_unlock(&xl_log.control);
+    /* If a handler that interrupted the library has called exit(), that code never resumes. */
+    const unsigned context = xl_context() & ~(unsigned)(XL_IN_HANDLER | XL_IN_CRASH);
+    xl_context_set(context | XL_IN_EXIT);
+    if (xl_owner_is_me()) {
+        /* exit() came from a callback, or from a handler that interrupted this thread's drain. */
+        xl_phase_set(XL_EXITING);
+        xl_drain_final(xl_after(XL_STALL_LIMIT));
+        remove_spool_if_clear();
+        xl_phase_set(XL_STUCK);
+    } else {
+        /* Another thread's close gets the time to finish its own drain. */
+        const bool locked =
+            !(context & XL_IN_CONTROL) && xl_control_lock(xl_after(XL_CONTROL_LIMIT));
+        xl_phase_set(!xl_pass_serial() || drain_in_order() ? XL_EXITED : XL_STUCK);
+        if (locked)
+            xl_control_unlock();
+    }
     xl_host_restore(host);
 }
 
-void xl_exit_watch(void)
+void xl_log_watch_exit(void)
 {
     static bool installed;
     if (!installed)

@@ -1,4 +1,3 @@
 sources += files(
-  'deliver.c', 'direct.c', 'emergency.c', 'exit.c', 'fork.c', 'journal.c', 'lifetime.c', 'match.c',
-  'park.c', 'recovery.c', 'register.c', 'replay.c', 'spool.c', 'submit.c',
+  'deliver.c', 'emergency.c', 'exit.c', 'fork.c', 'open.c', 'phase.c', 'recovery.c', 'submit.c',
 )

@@ -1,4 +1,5 @@
-#include "log/recovery.h"
+/* Goes through a service's spool files, and decides what becomes of each. */
+#include "log/log.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -6,10 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "log/replay.h"
+#include "drain/replay.h"
 #include "os/sys.h"
 #include "sink/sinks.h"
 #include "spool/directory.h"
+#include "spool/spool.h"
 #include "text/format.h"
 
 struct recovery {
@@ -19,20 +21,20 @@ struct recovery {
 };
 
 /* What there is to say about one file. */
-struct outcome {
+struct result {
     int error;
     uint64_t damage;
     uint64_t unclaimed;
     struct xl_spool_name aside; /* its new name, or empty */
 };
 
-static int replay_file(struct recovery *recovery, int fd, struct outcome *outcome)
+static int replay_file(struct recovery *recovery, int fd, struct result *result)
 {
     struct xl_spool_reader *reader = NULL;
     int error = xl_spool_read(&reader, fd);
     if (error)
         return error;
-    outcome->damage = reader->check.damage;
+    result->damage = reader->check.damage;
     if (reader->check.lines == 0)
         error = 0;
     else if (recovery->sinks_failed)
@@ -41,13 +43,13 @@ static int replay_file(struct recovery *recovery, int fd, struct outcome *outcom
         error = -EFBIG;
     else
         error = xl_spool_replay(reader, fd, recovery->max_line);
-    outcome->unclaimed = reader->unclaimed;
+    result->unclaimed = reader->unclaimed;
     recovery->sinks_failed |= error == XL_REPLAY_SINK_FAILED;
     xl_spool_reader_free(reader);
     return error;
 }
 
-static void set_aside(int directory, const char *name, const char *why, struct outcome *outcome)
+static void set_aside(int directory, const char *name, const char *why, struct result *result)
 {
     struct xl_spool_name aside = {{0}};
     xl_format(aside.text, sizeof aside.text - 1, "%s.%s", name, why);
@@ -58,68 +60,67 @@ static void set_aside(int directory, const char *name, const char *why, struct o
             sizeof aside.text)
             return;
     if (XL_SYS(renameat(directory, name, directory, aside.text)) == 0)
-        outcome->aside = aside;
+        result->aside = aside;
 }
 
-static void recover_file(struct recovery *recovery, const char *name, struct outcome *outcome)
+static void recover_file(struct recovery *recovery, const char *name, struct result *result)
 {
     const int directory = recovery->directory;
     const int fd = xl_spool_claim(directory, name, true);
     if (fd < 0) {
         const bool is_not_ours = fd == -EBUSY || fd == -ENOENT || fd == -EPERM || fd == -ELOOP;
-        outcome->error = is_not_ours ? 0 : fd;
+        result->error = is_not_ours ? 0 : fd;
         return;
     }
     XL_STEP("recover: claimed");
-    outcome->error = replay_file(recovery, fd, outcome);
-    if (outcome->error == XL_REPLAY_OVERTAKEN)
-        outcome->error = replay_file(recovery, fd, outcome);
+    result->error = replay_file(recovery, fd, result);
+    if (result->error == XL_REPLAY_OVERTAKEN)
+        result->error = replay_file(recovery, fd, result);
     XL_STEP("recover: replayed");
 
-    if (outcome->error == -EPROTONOSUPPORT)
-        set_aside(directory, name, "newer", outcome);
-    else if (outcome->error == -EBADMSG || (!outcome->error && outcome->damage))
-        set_aside(directory, name, "damaged", outcome);
-    else if (!outcome->error && outcome->unclaimed)
-        set_aside(directory, name, "unclaimed", outcome);
-    else if (!outcome->error)
+    if (result->error == -EPROTONOSUPPORT)
+        set_aside(directory, name, "newer", result);
+    else if (result->error == -EBADMSG || (!result->error && result->damage))
+        set_aside(directory, name, "damaged", result);
+    else if (!result->error && result->unclaimed)
+        set_aside(directory, name, "unclaimed", result);
+    else if (!result->error)
         XL_SYS_SURE(unlinkat(directory, name, 0));
     XL_SYS_SURE(close(fd));
 }
 
-static void report(const char *name, const struct outcome *outcome)
+static void report(const char *name, const struct result *result)
 {
-    const bool moved = outcome->aside.text[0];
+    const bool moved = result->aside.text[0];
     const char *const fate = moved ? "set aside as " : "kept";
-    if (outcome->error)
-        xl_spool_say("cannot recover the spool %s: %s; it is %s%s", name,
-                     outcome->error == XL_REPLAY_SINK_FAILED ? "a sink did not take its lines"
-                                                             : xl_spool_read_error(outcome->error),
-                     fate, outcome->aside.text);
-    else if (outcome->damage)
-        xl_spool_say("the spool %s is damaged in %llu place%s, and may have had more lines; it is "
+    if (result->error)
+        xl_sinks_say("cannot recover the spool %s: %s; it is %s%s", name,
+                     result->error == XL_REPLAY_SINK_FAILED ? "a sink did not take its lines"
+                                                            : xl_spool_read_error(result->error),
+                     fate, result->aside.text);
+    else if (result->damage)
+        xl_sinks_say("the spool %s is damaged in %llu place%s, and may have had more lines; it is "
                      "%s%s",
-                     name, (unsigned long long)outcome->damage, outcome->damage == 1 ? "" : "s",
-                     fate, outcome->aside.text);
-    if (!outcome->error && outcome->unclaimed)
-        xl_spool_say("no sink takes %llu of the lines in the spool %s; it is %s%s",
-                     (unsigned long long)outcome->unclaimed, name, fate, outcome->aside.text);
+                     name, (unsigned long long)result->damage, result->damage == 1 ? "" : "s", fate,
+                     result->aside.text);
+    if (!result->error && result->unclaimed)
+        xl_sinks_say("no sink takes %llu of the lines in the spool %s; it is %s%s",
+                     (unsigned long long)result->unclaimed, name, fate, result->aside.text);
 }
 
 static int recover_files(struct recovery *recovery, const char *service)
 {
     struct xl_spool_list list;
     int error = xl_spool_list(&list, recovery->directory, service, XL_SPOOL_SUFFIX);
-    struct outcome *const outcomes =
-        error ? NULL : XL_ALLOC(calloc(list.count + 1, sizeof *outcomes));
-    if (!error && !outcomes)
+    struct result *const results = error ? NULL : XL_ALLOC(calloc(list.count + 1, sizeof *results));
+    if (!error && !results)
         error = -ENOMEM;
     for (size_t i = 0; !error && i < list.count; i++)
-        recover_file(recovery, list.names[i].text, &outcomes[i]);
+        recover_file(recovery, list.names[i].text, &results[i]);
     /* Last, since a complaint about one file would end the torn line that another completes. */
     for (size_t i = 0; !error && i < list.count; i++)
-        report(list.names[i].text, &outcomes[i]);
-    free(outcomes);
+        report(list.names[i].text, &results[i]);
+    free(results);
     free(list.names);
     return error;
 }
@@ -138,9 +139,10 @@ static void remove_drafts(int directory, const char *service)
     free(list.names);
 }
 
-void xl_spool_recover_all(const char *path, const struct xl_settings *settings)
+void xl_log_recover(void)
 {
-    xl_sinks_set_witness((struct xl_witness){0});
+    const struct xl_settings *const settings = &xl_log.settings;
+    const char *const path = xl_spool_directory();
     struct recovery recovery = {
         .directory = xl_spool_directory_open(path),
         .max_line = settings->max_line,
@@ -152,5 +154,5 @@ void xl_spool_recover_all(const char *path, const struct xl_settings *settings)
         XL_SYS_SURE(close(recovery.directory));
     }
     if (error)
-        xl_spool_say("cannot look for spools in %s: %s", path, strerror(-error));
+        xl_sinks_say("cannot look for spools in %s: %s", path, strerror(-error));
 }

@@ -1,20 +1,17 @@
-#include "log/submit.h"
-
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "buffer/fast.h"
 #include "buffer/fields.h"
 #include "buffer/loggers.h"
 #include "buffer/message.h"
+#include "buffer/registry.h"
 #include "buffer/writer.h"
 #include "drain/drain.h"
-#include "log/deliver.h"
-#include "log/direct.h"
-#include "log/emergency.h"
-#include "log/lifetime.h"
-#include "log/park.h"
-#include "log/register.h"
+#include "drain/flusher.h"
+#include "log/log.h"
+#include "log/submit.h"
 #include "os/host.h"
 #include "os/stack.h"
 #include "os/sys.h"
@@ -131,17 +128,17 @@ static void submit_text(struct submission *submission)
         free(submission->body.heap);
 }
 
+/* ThreadSanitizer would see the fast path's memcpy(), since nothing tells it to ignore that. */
 static bool fast_path_allowed(void)
 {
-    return xl_clock_counts_cycles() && xl_self->origin_written && xl_deliver_allows_fast_calls() &&
-           !xl_loggers_admit_below_root() && !xl_park_is_on();
+    return xl_clock_counts_cycles() && xl_self->origin_written && xl_phase() == XL_OPEN &&
+           !xl_loggers_admit_below_root() && !xl_host_has_tsan() && xl_deliver_allows_fast_path();
 }
 
 static void submit(const struct xl_call *call, int host_errno)
 {
-    struct xl_thread *const self = xl_self;
-    atomic_store(&self->busy, true);
-    /* Read before all that the ticket stands for, so a change from here on voids it. */
+    const unsigned context = xl_context_enter(XL_IN_LOG_CALL);
+    /* Read before all that the fast path depends on, so that a change from here on voids it. */
     const uint64_t epoch = atomic_load(&xl_epoch);
     XL_STEP("publish: slow path");
     xl_altstack_ensure();
@@ -157,29 +154,63 @@ static void submit(const struct xl_call *call, int host_errno)
     };
     if (!submission.store) {
         /* Stderr may block, and a later close is not to wait for that. */
-        atomic_store_explicit(&self->busy, false, memory_order_release);
+        xl_context_set(context);
         submit_text(&submission);
         return;
     }
-    xl_fork_adopt_spool(submission.store);
+    if (xl_log.wants_spool)
+        xl_log_open_child_spool(submission.store);
     if (!submit_arguments(&submission))
         submit_text(&submission);
-    atomic_store_explicit(&self->fast_epoch, fast_path_allowed() ? epoch : XL_NO_EPOCH,
+    atomic_store_explicit(&xl_self->fast_epoch, fast_path_allowed() ? epoch : XL_NO_EPOCH,
                           memory_order_relaxed);
-    atomic_store_explicit(&self->busy, false, memory_order_release);
+    xl_context_set(context);
 }
 
 void xl_submit(const struct xl_call *call)
 {
-    const bool nested =
-        xl_drain_is_mine() ||
-        (xl_thread_is_registered() && atomic_load_explicit(&xl_self->busy, memory_order_relaxed));
-    if (nested || !xl_thread_register()) {
+    if ((xl_context() & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER)) || !xl_thread_register()) {
         xl_emergency_submit(call);
         return;
     }
     const struct xl_host_state host = xl_host_save();
-    xl_park_wait();
+    xl_tsan_before_callbacks();
+    xl_park_if_ending();
     submit(call, host.error);
     xl_host_restore(host);
+}
+
+/* These belong to the registry's lock. */
+static pthread_key_t key;
+static bool have_key;
+
+/* The thread's lines stay in its lane. A later destructor that logs registers it once more. */
+static void thread_ends(void *unused)
+{
+    (void)unused;
+    if (!xl_thread_is_registered())
+        return;
+    const struct xl_host_state host = xl_host_save();
+    if (xl_thread_release())
+        xl_flusher_wake();
+    xl_host_restore(host);
+}
+
+static bool watch_for_end(void)
+{
+    if (!have_key)
+        have_key = pthread_key_create(&key, thread_ends) == 0;
+    return have_key && pthread_setspecific(key, &key) == 0;
+}
+
+bool xl_thread_register(void)
+{
+    if (xl_thread_is_registered())
+        return true;
+    struct xl_registry_lock registry;
+    xl_registry_lock(&registry);
+    /* A handler may have registered the thread before signals were blocked. */
+    const bool registered = xl_thread_is_registered() || (watch_for_end() && xl_thread_claim());
+    xl_registry_unlock(&registry);
+    return registered;
 }

@@ -12,6 +12,8 @@
 #define XL_FORK_DROP_LIMIT (250 * XL_MS)
 /* The drain's owner or the flusher, for close and exit. */
 #define XL_OWNER_LIMIT (2 * XL_SECOND)
+/* The drain's owner, when close or exit has to give up on a sink. */
+#define XL_GIVE_UP_LIMIT (500 * XL_MS)
 /* The drain's owner, for a caller that can do without it. */
 #define XL_OWNER_SHORT_LIMIT (100 * XL_MS)
 /* Log calls that are under way: at close; and at exit, or when the flusher ends. */
@@ -48,6 +50,8 @@
 
 /* For conditions that nothing announces. */
 #define XL_POLL_INTERVAL XL_MS
+/* The flusher, while an urgent waiter wakes up to take the drain. */
+#define XL_HANDOVER_INTERVAL (50 * XL_US)
 /* In case a wake-up was lost with a closed pipe. */
 #define XL_WAKE_INTERVAL XL_SECOND
 /* A stalled sink may be replaced or given up on, which its descriptor does not show. */

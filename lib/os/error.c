@@ -1,8 +1,8 @@
 #include "os/error.h"
 
-#include <crosslog.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +55,7 @@ int xl_fail(int error, const char *format, ...)
     return error;
 }
 
-const char *crosslog_error(void)
+const char *xl_last_failure(void)
 {
     if (!failed)
         return "No call has failed in this thread.";

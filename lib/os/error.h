@@ -5,3 +5,6 @@
 
 /* Keeps the message for this thread, and returns `error`, which is a negative errno. */
 int xl_fail(int error, const char *format, ...) XL_PRINTF(2, 3);
+
+/* Never NULL. */
+const char *xl_last_failure(void);

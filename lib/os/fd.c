@@ -105,10 +105,15 @@ int xl_pipe_renew(struct xl_pipe *pipe)
     return remember(&pipe->writer, xl_fd_number(&fresh.writer));
 }
 
+bool xl_pipe_is_ours(const struct xl_pipe *pipe)
+{
+    return xl_fd_is_ours(&pipe->writer) && xl_fd_is_ours(&pipe->reader);
+}
+
 bool xl_pipe_send(const struct xl_pipe *pipe, unsigned char byte)
 {
     /* With the read end closed, the write would raise SIGPIPE. */
-    if (!xl_fd_is_ours(&pipe->writer) || !xl_fd_is_ours(&pipe->reader))
+    if (!xl_pipe_is_ours(pipe))
         return false;
     return XL_SYS(write(xl_fd_number(&pipe->writer), &byte, 1)) == 1 || errno == EAGAIN;
 }

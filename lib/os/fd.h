@@ -36,6 +36,7 @@ struct xl_pipe {
 
 int xl_pipe_open(struct xl_pipe *pipe);
 void xl_pipe_close(struct xl_pipe *pipe);
+bool xl_pipe_is_ours(const struct xl_pipe *pipe);
 
 /* For a forked child: a pipe of its own, whose read end keeps its number. */
 int xl_pipe_renew(struct xl_pipe *pipe);

@@ -5,13 +5,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "os/process.h"
 #include "os/sys.h"
 #include "os/time.h"
 
 /* From <linux/futex.h>, which a musl toolchain need not have. */
 enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 
-enum { CONTENDED = 1, MARK_STEP = 2 };
+enum { CONTENDED = XL_MARK_MASK + 1 };
+
+static XL_THREAD_LOCAL uint32_t own_mark;
 
 bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline)
 {
@@ -24,30 +27,26 @@ bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline)
     return true;
 }
 
-static void futex_wake(_Atomic uint32_t *word, int count)
+void xl_futex_wake(_Atomic uint32_t *word, int count)
 {
     XL_SYS_SURE(syscall(SYS_futex, word, WAKE_PRIVATE, count, NULL, NULL, 0));
 }
 
-void xl_futex_wake_all(_Atomic uint32_t *word)
+uint32_t xl_own_mark(void)
 {
-    futex_wake(word, INT_MAX);
+    if (!own_mark)
+        own_mark = xl_tid();
+    return own_mark;
 }
 
-/* Names the calling thread without a system call. Even, and never zero. */
-static uint32_t own_mark(void)
+void xl_own_mark_forked(void)
 {
-    static _Atomic uint32_t last_mark;
-    static XL_THREAD_LOCAL uint32_t mark;
-    while (!mark)
-        mark = atomic_fetch_add_explicit(&last_mark, MARK_STEP, memory_order_relaxed) + MARK_STEP;
-    return mark;
+    own_mark = 0;
 }
 
-/* Taking and freeing are sequentially consistent: the drain's recheck flag relies on it. */
 bool xl_lock_until(struct xl_lock *lock, int64_t deadline)
 {
-    uint32_t mine = own_mark();
+    uint32_t mine = xl_own_mark();
     for (;;) {
         uint32_t seen = 0;
         if (atomic_compare_exchange_strong(&lock->word, &seen, mine))
@@ -71,19 +70,14 @@ void xl_lock(struct xl_lock *lock)
 void xl_unlock(struct xl_lock *lock)
 {
     if (atomic_exchange(&lock->word, 0) & CONTENDED)
-        futex_wake(&lock->word, 1);
-}
-
-bool xl_lock_is_held(const struct xl_lock *lock)
-{
-    return atomic_load(&lock->word) != 0;
+        xl_futex_wake(&lock->word, 1);
 }
 
 bool xl_lock_is_mine(const struct xl_lock *lock)
 {
     /* Relaxed: only this thread ever stores its own mark. */
     const uint32_t word = atomic_load_explicit(&lock->word, memory_order_relaxed);
-    return (word & ~(uint32_t)CONTENDED) == own_mark();
+    return (word & XL_MARK_MASK) == xl_own_mark();
 }
 
 void xl_lock_reset(struct xl_lock *lock)
@@ -109,5 +103,5 @@ void xl_event_announce(struct xl_event *event)
 {
     atomic_fetch_add(&event->count, 1);
     if (atomic_load(&event->waiters))
-        xl_futex_wake_all(&event->count);
+        xl_futex_wake(&event->count, INT_MAX);
 }

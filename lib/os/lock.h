@@ -6,9 +6,14 @@
 
 #include "os/base.h"
 
-/* Sleeps while `*word` is `expected`. May return early. False once the deadline has passed. */
+/* Sleeps while `*word` is `expected`. May return early. False after the deadline. */
 bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
-void xl_futex_wake_all(_Atomic uint32_t *word);
+void xl_futex_wake(_Atomic uint32_t *word, int count);
+
+/* The thread's id, cached. Linux keeps ids within 22 bits. */
+enum { XL_MARK_MASK = (1 << 22) - 1 };
+uint32_t xl_own_mark(void);
+void xl_own_mark_forked(void);
 
 /* Zero when free; else the holder's mark, so a handler can tell that it interrupted the holder. */
 struct xl_lock {
@@ -19,7 +24,6 @@ struct xl_lock {
 bool xl_lock_until(struct xl_lock *lock, int64_t deadline);
 void xl_lock(struct xl_lock *lock);
 void xl_unlock(struct xl_lock *lock);
-bool xl_lock_is_held(const struct xl_lock *lock);
 bool xl_lock_is_mine(const struct xl_lock *lock);
 
 /* For a forked child, where the holder no longer exists. */

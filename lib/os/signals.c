@@ -49,6 +49,14 @@ void xl_signals_forget_write(int error)
     XL_SYS_SURE(sigtimedwait(&wanted, NULL, &(const struct timespec){0}));
 }
 
+void xl_signal_unblock(int signal, sigset_t *previous)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    XL_SYS_SURE(pthread_sigmask(SIG_UNBLOCK, &set, previous));
+}
+
 void xl_signals_unblock_faults(int also, sigset_t *previous)
 {
     sigset_t set;

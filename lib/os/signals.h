@@ -12,6 +12,8 @@ void xl_signals_restore(const sigset_t *previous);
 /* For the library's own thread, whose creator may have had the fault signals blocked. */
 void xl_signals_admit_only_faults(void);
 
+void xl_signal_unblock(int signal, sigset_t *previous);
+
 /* Unblocks the fault signals and one more. */
 void xl_signals_unblock_faults(int also, sigset_t *previous);
 

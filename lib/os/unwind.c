@@ -77,7 +77,6 @@ void xl_unwind(void **frames, int count)
 
 void xl_unwind_prepare(void)
 {
-    xl_unwind(&(void *){NULL}, 1);
     if (XL_SYS(readlink("/proc/self/exe", program_path, sizeof program_path - 1)) > 0)
         return;
     const struct xl_span name = xl_span_of((const char *)getauxval(AT_EXECFN));

@@ -3,10 +3,10 @@
 
 #include "os/base.h"
 
-/* Does beforehand what a handler cannot: loads the unwinder, and learns the program's path. */
+/* Learns the program's path, for xl_locate(). */
 void xl_unwind_prepare(void);
 
-/* Fills `frames` from the innermost outwards. musl has no unwinder, and leaves them alone. */
+/* Fills `frames`, innermost first. Signal-safe from its second call on. Does nothing with musl. */
 void xl_unwind(void **frames, int count);
 
 /* The module's path, or NULL. `*address` becomes what the linker gave, which addr2line takes. */

@@ -49,7 +49,8 @@ void xl_sink_sent(struct xl_sink *sink, struct xl_run run)
     const uint32_t count = xl_run_count(run);
     if (!xl_run_pass(run))
         return;
-    sink->mid_line = run.buffer->data[run.to.bytes - 1] != '\n';
+    sink->mid_line = run.to.bytes != xl_line_start(run.buffer, run.to.lines);
+    sink->batch_lines += count;
     xl_count(XL_WRITTEN, count);
     retire_notices(sink, run, true);
 }
@@ -69,7 +70,7 @@ static void lose_buffer(struct xl_sink *sink, struct xl_buffer *buffer, enum xl_
         return;
     if (sink->mid_line && sink->kind->cut) {
         /* A line that lacks only its newline gets it when the next one starts. */
-        if (*xl_run_text(run).data == '\n')
+        if (xl_run_text(xl_run_first(run)).size == 1)
             xl_sink_sent(sink, xl_run_prefix(run, 1));
         sink->kind->cut(sink);
         run = xl_buffer_pending(buffer);
@@ -85,8 +86,8 @@ static void lose_buffer(struct xl_sink *sink, struct xl_buffer *buffer, enum xl_
 
 void xl_sink_lose(struct xl_sink *sink, enum xl_counter cause)
 {
-    for (unsigned turn = 0; turn < 2; turn++)
-        lose_buffer(sink, xl_sink_buffer_in_turn(sink, turn), cause);
+    for (unsigned age = 0; age < 2; age++)
+        lose_buffer(sink, xl_sink_buffer_by_age(sink, age), cause);
 }
 
 void xl_sink_forget_losses(struct xl_sink *sink)
@@ -97,11 +98,10 @@ void xl_sink_forget_losses(struct xl_sink *sink)
 }
 
 /* `line` brings the time, the text and the fields. */
-static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer,
-                         enum crosslog_level level, struct xl_line line)
+static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_line line)
 {
     const struct xl_source source = {
-        .level = level,
+        .level = CROSSLOG_LEVEL_WARN,
         .logger = XL_SPAN("crosslog"),
         .file = XL_SPAN(""),
         .function = XL_SPAN(""),
@@ -114,25 +114,15 @@ static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer,
     };
     line.source = &source;
     line.origin = &origin;
-    xl_buffer_add(buffer, xl_sink_encode(sink, buffer, &line), level | XL_TAG_NOTICE);
+    xl_buffer_add(buffer, xl_sink_encode(sink, buffer, &line), source.level | XL_TAG_NOTICE);
+    buffer->notices_end = buffer->end.lines;
 }
 
-void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer,
-                        enum crosslog_level level, struct xl_span text)
+void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_span text)
 {
-    if (!xl_buffer_has_room(buffer))
-        return;
-    /* A copy gives the encoder the slack that it may read. */
-    enum { LONGEST = 1024 };
-    char copy[LONGEST + XL_READ_SLACK];
-    const struct xl_line line = {
-        .wall = xl_wall(),
-        .body = {copy, XL_MIN(text.size, LONGEST)},
-        .fields = {copy, 0},
-        .cut = text.size > LONGEST,
-    };
-    memcpy(copy, text.data, line.body.size);
-    put_own_line(sink, buffer, level, line);
+    const struct xl_line line = {.wall = xl_wall(), .body = text, .fields = {text.data, 0}};
+    if (xl_buffer_has_room(buffer))
+        put_own_line(sink, buffer, line);
 }
 
 static const char *name_cause(const struct xl_sink *sink, size_t cause)
@@ -163,7 +153,7 @@ static void put_loss(const struct xl_sink *sink, struct xl_buffer *buffer, size_
                           count == 1 ? "" : "s", name_cause(sink, cause)),
         .fields = {fields, xl_fields_store(fields, FIELDS_SIZE, list, &incomplete)},
     };
-    put_own_line(sink, buffer, CROSSLOG_LEVEL_WARN, line);
+    put_own_line(sink, buffer, line);
 }
 
 bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t wall)
@@ -176,7 +166,7 @@ bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t 
         if (unreported == 0)
             continue;
         sink->has_unreported = true;
-        /* One notice of a cause at a time, since each starts from what has been told. */
+        /* One notice of a cause at a time, since each starts from what has been reported. */
         const bool under_way =
             buffer->notices[cause].total || sink->buffers[XL_TAKEOVER].notices[cause].total;
         if (under_way || !xl_buffer_has_room(buffer))
@@ -199,8 +189,8 @@ static void complain(struct xl_sink *sink, const char *action, int error)
     (void)xl_write_without_signals(STDERR_FILENO, text.data, text.size, XL_AT_ONCE);
 }
 
-/* Whoever turns the state to BUSY has the other members to itself. */
-static bool seize_failure(unsigned from)
+/* Whoever turns the state to BUSY may use the other members. */
+static bool claim_failure(unsigned from)
 {
     return atomic_compare_exchange_strong(&failure.state, &from, BUSY);
 }
@@ -208,7 +198,7 @@ static bool seize_failure(unsigned from)
 void xl_sink_failed(struct xl_sink *sink, const char *action, int error)
 {
     xl_count(XL_ERRORS, 1);
-    if (seize_failure(NONE)) {
+    if (claim_failure(NONE)) {
         failure.error = error;
         failure.action = action;
         memcpy(failure.name, sink->name, sizeof failure.name);
@@ -219,7 +209,7 @@ void xl_sink_failed(struct xl_sink *sink, const char *action, int error)
 
 int xl_sinks_take_error(void)
 {
-    if (!seize_failure(KEPT))
+    if (!claim_failure(KEPT))
         return 0;
     const int error = xl_fail(failure.error, "Cannot %s %s: %s.", failure.action, failure.name,
                               describe(failure.error));

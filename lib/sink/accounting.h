@@ -1,7 +1,7 @@
 /*
  * What became of a sink's lines. Each sealed line ends up either written or lost, and each loss
- * is owed a notice in the sink itself. The debt is cleared when the notice has been written, not
- * when it is put, so a notice that is lost in its turn is made again with the new total.
+ * needs a notice in the sink itself. It counts as reported when the notice has been written, not
+ * when it is put, so a notice that is itself lost is made again with the new total.
  */
 #pragma once
 
@@ -16,9 +16,8 @@ void xl_sink_lose(struct xl_sink *sink, enum xl_counter cause);
 /* Adds lines that are counted already to what the next notice will say. */
 void xl_sink_add_unreported(struct xl_sink *sink, enum xl_counter cause, uint64_t count);
 
-/* Puts a line of the library's own in a buffer, if it has room. */
-void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer,
-                        enum crosslog_level level, struct xl_span text);
+/* Puts a warning of the library's own, if there is room. XL_READ_SLACK bytes follow the text. */
+void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_span text);
 
 /* Puts the loss notices that are due, stamped with `wall`. False if there were none. */
 bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t wall);

@@ -1,23 +1,18 @@
 #include "sink/archives.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "os/descriptor.h"
 #include "os/sys.h"
 #include "text/format.h"
 #include "text/zone.h"
 
 enum { MICROSECONDS = 1000000 };
-
-struct survey {
-    size_t count;
-    int64_t newest;
-    int64_t oldest[32]; /* ascending */
-};
 
 static void name_archive(char out[NAME_MAX + 1], const char *name, int64_t stamp)
 {
@@ -69,56 +64,39 @@ static int64_t stamp_of(const char *entry, const char *name)
     return strcmp(ours, entry) == 0 ? stamp : -1;
 }
 
-static void note(struct survey *survey, int64_t stamp)
+int xl_archive_add(struct xl_listing *directory, const char *name, int64_t stamp)
 {
-    size_t place = XL_MIN(survey->count, XL_LENGTH(survey->oldest));
-    for (; place > 0 && survey->oldest[place - 1] > stamp; place--)
-        if (place < XL_LENGTH(survey->oldest))
-            survey->oldest[place] = survey->oldest[place - 1];
-    if (place < XL_LENGTH(survey->oldest))
-        survey->oldest[place] = stamp;
-    survey->newest = XL_MAX(survey->newest, stamp);
-    survey->count++;
-}
-
-static int take_survey(struct survey *survey, int directory, const char *name)
-{
-    *survey = (struct survey){.newest = -1};
-    if (XL_SYS(lseek(directory, 0, SEEK_SET)) < 0)
-        return -errno;
-    struct xl_listing listing = {.fd = directory};
-    for (const char *entry; (entry = xl_next_file(&listing));)
-        if (stamp_of(entry, name) >= 0)
-            note(survey, stamp_of(entry, name));
-    return listing.error;
-}
-
-int xl_archive_add(int directory, const char *name, int64_t stamp)
-{
-    struct survey survey;
-    const int error = take_survey(&survey, directory, name);
-    if (error)
-        return error;
-    char archive[NAME_MAX + 1];
-    name_archive(archive, name, XL_MAX(stamp, survey.newest + 1));
-    return XL_SYS(renameat(directory, name, directory, archive)) < 0 ? -errno : 0;
-}
-
-int xl_archive_prune(int directory, const char *name, size_t keep)
-{
-    for (;;) {
-        struct survey survey;
-        const int error = take_survey(&survey, directory, name);
-        if (error || survey.count <= keep)
-            return error;
-        const size_t excess = survey.count - keep;
-        for (size_t i = 0; i < XL_MIN(excess, XL_LENGTH(survey.oldest)); i++) {
-            char archive[NAME_MAX + 1];
-            name_archive(archive, name, survey.oldest[i]);
-            if (XL_SYS(unlinkat(directory, archive, 0)) < 0 && errno != ENOENT)
-                return -errno;
-        }
-        if (excess <= XL_LENGTH(survey.oldest))
-            return 0;
+    for (const char *entry; (entry = xl_next_file(directory));) {
+        const int64_t other = stamp_of(entry, name);
+        stamp = XL_MAX(stamp, other + 1);
     }
+    if (directory->error)
+        return directory->error;
+    char archive[NAME_MAX + 1];
+    name_archive(archive, name, stamp);
+    return XL_SYS(renameat(directory->fd, name, directory->fd, archive)) < 0 ? -errno : 0;
+}
+
+static int newest_first(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*b)->d_name, (*a)->d_name);
+}
+
+int xl_archive_prune(const char *directory, const char *name, size_t keep)
+{
+    struct dirent **entries = NULL;
+    const int count = XL_SYS(scandir(directory, &entries, NULL, newest_first));
+    int error = count < 0 ? -errno : 0;
+    size_t seen = 0;
+    for (int i = 0; i < count; i++) {
+        const bool is_file = entries[i]->d_type == DT_REG || entries[i]->d_type == DT_UNKNOWN;
+        if (!error && is_file && stamp_of(entries[i]->d_name, name) >= 0 && ++seen > keep) {
+            char path[PATH_MAX + NAME_MAX + 1];
+            (void)snprintf(path, sizeof path, "%s%s", directory, entries[i]->d_name);
+            error = XL_SYS(unlink(path)) < 0 && errno != ENOENT ? -errno : 0;
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return error;
 }

@@ -12,10 +12,10 @@ static uint64_t pack(struct xl_mark mark)
     return (uint64_t)mark.lines << 32 | mark.bytes;
 }
 
-/* Acquire: pairs with store(), so that the lines before `sealed` are there to be read. */
+/* It pairs with store(), so that the lines before `sealed` are there to be read. */
 static struct xl_mark load(const _Atomic uint64_t *mark)
 {
-    const uint64_t word = atomic_load_explicit(mark, memory_order_acquire);
+    const uint64_t word = *mark;
     return (struct xl_mark){(uint32_t)word, (uint32_t)(word >> 32)};
 }
 
@@ -27,31 +27,32 @@ static void store(_Atomic uint64_t *mark, struct xl_mark value)
 static void start_batch(struct xl_buffer *buffer)
 {
     buffer->full_at = buffer->end.bytes + XL_BATCH_SIZE;
-    buffer->taken = buffer->refused = buffer->duplicates = 0;
+    buffer->taken = buffer->refused = 0;
 }
 
 int xl_buffer_map(struct xl_buffer *buffer, size_t room)
 {
-    /* A line can be a lone newline, so there may be a tag for every byte. */
-    buffer->mapped = XL_BUFFER_SIZE + room + XL_BUFFER_SIZE;
-    buffer->data = xl_map(buffer->mapped);
-    if (!buffer->data)
+    const size_t index_size = XL_BUFFER_LINES * sizeof *buffer->index;
+    XL_ASSERT(XL_BUFFER_SIZE + room <= UINT32_MAX >> XL_TAG_BITS);
+    buffer->mapped = index_size + XL_BUFFER_SIZE + room;
+    buffer->index = xl_map(buffer->mapped);
+    if (!buffer->index)
         return -ENOMEM;
-    buffer->tags = (uint8_t *)buffer->data + XL_BUFFER_SIZE + room;
+    buffer->data = (char *)buffer->index + index_size;
     xl_buffer_clear(buffer);
     return 0;
 }
 
 void xl_buffer_unmap(struct xl_buffer *buffer)
 {
-    xl_unmap(buffer->data, buffer->mapped);
+    xl_unmap(buffer->index, buffer->mapped);
 }
 
 void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall)
 {
-    if (wall / XL_MINUTE == buffer->turn.after / XL_MINUTE)
+    if (wall / XL_MINUTE == buffer->minute.after / XL_MINUTE)
         return;
-    buffer->turn = (struct xl_minute_change){buffer->end.bytes, buffer->turn.after, wall};
+    buffer->minute = (struct xl_minute_change){buffer->end.bytes, buffer->minute.after, wall};
     buffer->full_at = buffer->end.bytes;
 }
 
@@ -67,7 +68,7 @@ void xl_buffer_discard(struct xl_buffer *buffer)
     for (size_t cause = 0; cause < XL_CAUSES; cause++)
         if (buffer->notices[cause].line >= buffer->end.lines)
             buffer->notices[cause].total = 0;
-    buffer->turn = (struct xl_minute_change){0};
+    buffer->minute = (struct xl_minute_change){0};
     xl_encoder_reset(buffer->encoder);
     start_batch(buffer);
 }
@@ -85,41 +86,55 @@ static struct xl_mark minus(struct xl_mark mark, struct xl_mark gone)
     return (struct xl_mark){mark.bytes - gone.bytes, mark.lines - gone.lines};
 }
 
-/* `sealed` moves first, so that nothing that has gone ever looks pending. */
-static void shift_marks(struct xl_buffer *buffer, struct xl_mark gone)
+/*
+ * The lines are hidden first, by `sealed`. A borrower sets its flag and then reads the marks, so
+ * either it is seen here, or it sees nothing pending.
+ */
+static void move_to_front(struct xl_buffer *buffer, struct xl_mark gone)
 {
-    store(&buffer->sealed, minus(load(&buffer->sealed), gone));
-    store(&buffer->sent, (struct xl_mark){0});
+    const struct xl_mark sealed = load(&buffer->sealed);
+    buffer->sealed = 0;
+    if (buffer->borrowed || buffer->sent != pack(gone)) {
+        store(&buffer->sealed, sealed);
+        return;
+    }
     buffer->end = minus(buffer->end, gone);
+    memmove(buffer->data, buffer->data + gone.bytes, buffer->end.bytes);
+    for (uint32_t line = 0; line < buffer->end.lines; line++)
+        buffer->index[line] = buffer->index[gone.lines + line] - (gone.bytes << XL_TAG_BITS);
     buffer->full_at -= gone.bytes;
-    buffer->turn.bytes -= XL_MIN(buffer->turn.bytes, gone.bytes);
+    buffer->notices_end -= XL_MIN(buffer->notices_end, gone.lines);
+    buffer->minute.bytes -= XL_MIN(buffer->minute.bytes, gone.bytes);
     for (size_t cause = 0; cause < XL_CAUSES; cause++)
         buffer->notices[cause].line -= gone.lines;
+    store(&buffer->sent, (struct xl_mark){0});
+    store(&buffer->sealed, minus(sealed, gone));
 }
 
 void xl_buffer_compact(struct xl_buffer *buffer)
 {
     const struct xl_mark gone = load(&buffer->sent);
-    if (gone.bytes == 0 || atomic_load(&buffer->borrowed))
+    if (gone.bytes == 0 || buffer->borrowed)
         return;
-    const struct xl_mark left = minus(buffer->end, gone);
-    if (left.bytes == 0) {
-        shift_marks(buffer, gone);
-    } else if (gone.bytes >= XL_BATCH_SIZE && !xl_buffer_has_room(buffer)) {
-        /* A handler must not find the lines half moved. */
+    if (gone.bytes == buffer->end.bytes) {
+        move_to_front(buffer, gone);
+    } else if ((gone.bytes >= XL_BATCH_SIZE || gone.lines >= XL_BATCH_LINES) &&
+               !xl_buffer_has_room(buffer)) {
+        /* A handler on this thread would miss the hidden lines. */
         sigset_t mask;
         xl_signals_block(&mask);
-        memmove(buffer->data, buffer->data + gone.bytes, left.bytes);
-        memmove(buffer->tags, buffer->tags + gone.lines, left.lines);
-        shift_marks(buffer, gone);
+        move_to_front(buffer, gone);
         xl_signals_restore(&mask);
     }
 }
 
 struct xl_run xl_buffer_pending(struct xl_buffer *buffer)
 {
-    struct xl_run run = {.buffer = buffer, .from = load(&buffer->sent)};
-    run.to = load(&buffer->sealed);
+    struct xl_run run = {.buffer = buffer};
+    do {
+        run.from = load(&buffer->sent);
+        run.to = load(&buffer->sealed);
+    } while (buffer->sent != pack(run.from));
     if (xl_run_is_empty(run))
         run.to = run.from;
     return run;
@@ -127,47 +142,53 @@ struct xl_run xl_buffer_pending(struct xl_buffer *buffer)
 
 struct xl_run xl_run_prefix(struct xl_run run, size_t size)
 {
-    const struct xl_span text = xl_run_text(run);
-    if (size >= text.size)
+    if (size >= xl_run_text(run).size)
         return run;
+    uint32_t beyond = run.to.lines;
     run.to = (struct xl_mark){run.from.bytes + (uint32_t)size, run.from.lines};
-    const char *const end = text.data + size;
-    for (const char *at = text.data; (at = memchr(at, '\n', (size_t)(end - at))); at++)
-        run.to.lines++;
+    while (run.to.lines + 1 < beyond) {
+        const uint32_t middle = (run.to.lines + beyond) / 2;
+        *(xl_line_start(run.buffer, middle) <= run.to.bytes ? &run.to.lines : &beyond) = middle;
+    }
+    return run;
+}
+
+struct xl_run xl_run_first(struct xl_run run)
+{
+    run.to = (struct xl_mark){xl_line_start(run.buffer, run.from.lines + 1), run.from.lines + 1};
     return run;
 }
 
 struct xl_run xl_run_lines(struct xl_run run, size_t limit)
 {
-    const struct xl_span text = xl_run_text(run);
-    if (limit >= text.size)
+    if (limit >= xl_run_text(run).size)
         return run;
-    const char *newline = memrchr(text.data, '\n', limit);
-    if (!newline)
-        newline = memchr(text.data + limit, '\n', text.size - limit);
-    return newline ? xl_run_prefix(run, (size_t)(newline + 1 - text.data)) : run;
+    run = xl_run_prefix(run, limit);
+    run.to.bytes = xl_line_start(run.buffer, run.to.lines);
+    return run.to.lines > run.from.lines ? run : xl_run_first(run);
 }
 
 struct xl_run xl_run_minute(struct xl_run run, int64_t *wall)
 {
-    const struct xl_minute_change turn = run.buffer->turn;
-    const bool before = run.from.bytes < turn.bytes;
-    *wall = before ? turn.before : turn.after;
-    return before ? xl_run_prefix(run, turn.bytes - run.from.bytes) : run;
+    const struct xl_minute_change minute = run.buffer->minute;
+    const bool before = run.from.bytes < minute.bytes;
+    *wall = before ? minute.before : minute.after;
+    return before ? xl_run_prefix(run, minute.bytes - run.from.bytes) : run;
 }
 
 uint32_t xl_run_count(struct xl_run run)
 {
-    uint32_t count = 0;
-    for (uint32_t line = run.from.lines; line < run.to.lines; line++)
-        count += !(run.buffer->tags[line] & XL_TAG_NOTICE);
+    uint32_t count = run.to.lines - run.from.lines;
+    const uint32_t end = XL_MIN(run.to.lines, run.buffer->notices_end);
+    for (uint32_t line = run.from.lines; line < end; line++)
+        count -= (run.buffer->index[line] & XL_TAG_NOTICE) != 0;
     return count;
 }
 
 bool xl_run_reaches(struct xl_run run, int level)
 {
     for (uint32_t line = run.from.lines; line < run.to.lines; line++)
-        if ((run.buffer->tags[line] & XL_TAG_LEVEL) >= level)
+        if ((int)(run.buffer->index[line] & XL_TAG_LEVEL) >= level)
             return true;
     return false;
 }

@@ -1,9 +1,10 @@
 /*
- * Encoded lines on their way to one sink, with a tag for each. Three marks divide them:
+ * Encoded lines on their way to one sink. An index has the end of each line, so a line may hold any
+ * bytes. Three marks divide them:
  *
  *     0 ... gone ... sent ... pending ... sealed ... being put ... end
  *
- * One hand owns a buffer, and only it puts, seals and moves the contents. Either hand may send
+ * One role owns a buffer, and only it puts, seals and moves the contents. Either role may send
  * what is pending, and whichever moves `sent` accounts for the lines that it passed.
  */
 #pragma once
@@ -12,13 +13,19 @@
 #include "os/time.h"
 #include "sink/sinks.h"
 
-/* A stalled sink keeps at least this much, and at most a batch more. */
-enum { XL_BACKLOG_SIZE = 1024 * 1024, XL_BUFFER_SIZE = XL_BACKLOG_SIZE + XL_BATCH_SIZE };
+/* A stalled sink keeps at least this many bytes or lines, and at most a batch more. */
+enum {
+    XL_BACKLOG_SIZE = 1024 * 1024,
+    XL_BACKLOG_LINES = 64 * 1024,
+    XL_BUFFER_SIZE = XL_BACKLOG_SIZE + XL_BATCH_SIZE,
+    XL_BUFFER_LINES = XL_BACKLOG_LINES + XL_BATCH_LINES,
+};
 
-/* A tag holds a line's level, and above it what kind of line it is. */
+/* An entry of the index is a line's end, above a tag. */
 enum {
     XL_TAG_LEVEL = 0x07,
     XL_TAG_NOTICE = 0x08, /* the library's own, which no counter includes */
+    XL_TAG_BITS = 4,
 };
 
 /* The causes of loss are the counters from XL_LOST_OVERFLOW on. */
@@ -45,20 +52,20 @@ struct xl_minute_change {
 struct xl_buffer {
     struct xl_encoder *encoder;
     char *data;
-    uint8_t *tags;
+    uint32_t *index;
     struct xl_mark end;
     _Atomic uint64_t sealed; /* an xl_mark, as is the next */
     _Atomic uint64_t sent;
-    _Atomic bool borrowed; /* the other hand is sending, so nothing may move */
+    _Atomic bool borrowed; /* the other role is sending, so nothing may move */
+    uint32_t notices_end;  /* no line from here on is a notice */
     size_t mapped;
     struct xl_loss_notice notices[XL_CAUSES];
-    struct xl_minute_change turn;
+    struct xl_minute_change minute;
 
     /* Since the last seal. */
-    uint32_t full_at;    /* the bytes at which the batch is full */
-    uint64_t taken;      /* lines routed here, the next two kinds among them */
-    uint64_t refused;    /* there was no room */
-    uint64_t duplicates; /* the file had them already */
+    uint32_t full_at; /* the bytes at which the batch is full */
+    uint64_t taken;   /* lines routed here, refused or not */
+    uint64_t refused; /* there was no room */
 };
 
 /* `room` is the most that one line can take. 0 or -ENOMEM. */
@@ -67,7 +74,7 @@ void xl_buffer_unmap(struct xl_buffer *buffer);
 
 XL_INLINE bool xl_buffer_has_room(const struct xl_buffer *buffer)
 {
-    return buffer->end.bytes < XL_BUFFER_SIZE;
+    return buffer->end.bytes < XL_BUFFER_SIZE && buffer->end.lines < XL_BUFFER_LINES;
 }
 
 XL_INLINE char *xl_buffer_tail(const struct xl_buffer *buffer)
@@ -79,10 +86,16 @@ XL_INLINE char *xl_buffer_tail(const struct xl_buffer *buffer)
 XL_INLINE void xl_buffer_add(struct xl_buffer *buffer, const char *end, unsigned tag)
 {
     buffer->end.bytes = (uint32_t)(end - buffer->data);
-    buffer->tags[buffer->end.lines++] = (uint8_t)tag;
+    buffer->index[buffer->end.lines++] = buffer->end.bytes << XL_TAG_BITS | tag;
 }
 
-/* Notes the time of the next line. A new minute fills the batch, so that none has two turns. */
+XL_INLINE uint32_t xl_line_start(const struct xl_buffer *buffer, uint32_t line)
+{
+    return line ? buffer->index[line - 1] >> XL_TAG_BITS : 0;
+}
+
+/* Notes the time of the next line. A new minute fills the batch, so that no batch has two changes.
+ */
 void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall);
 
 void xl_buffer_seal(struct xl_buffer *buffer);
@@ -119,6 +132,9 @@ struct xl_run xl_run_prefix(struct xl_run run, size_t size);
 /* As many whole lines as fit in `limit` bytes, or else the first alone. */
 struct xl_run xl_run_lines(struct xl_run run, size_t limit);
 
+/* The first line, or what is left of it. The run is not empty. */
+struct xl_run xl_run_first(struct xl_run run);
+
 /* The lines that share the minute of the first. `wall` gets a time within it, or 0. */
 struct xl_run xl_run_minute(struct xl_run run, int64_t *wall);
 
@@ -128,5 +144,5 @@ uint32_t xl_run_count(struct xl_run run);
 /* Whether any line of the run is at this level or above. */
 bool xl_run_reaches(struct xl_run run, int level);
 
-/* Moves `sent` over the run. False if the other hand got there first. */
+/* Moves `sent` over the run. False if the other role got there first. */
 bool xl_run_pass(struct xl_run run);

@@ -58,10 +58,8 @@ static void observe(struct xl_file *file, int fd, const struct stat *status)
     }
     if (!file->descriptor.regular)
         return;
-    if (moved || resized) {
-        file->witnessed = false;
+    if (moved || resized)
         file->position = (uint64_t)XL_SYS(lseek(fd, 0, SEEK_CUR));
-    }
     /* The host's own unfinished line, such as a prompt, is not ours to end after the start. */
     if (is_new || (resized && file->host_fd < 0))
         file->torn = ends_mid_line(file);
@@ -149,33 +147,28 @@ static int check_path(struct xl_sink *sink, bool reopen)
     return 0;
 }
 
-int xl_file_check(struct xl_sink *sink)
+int xl_file_check(struct xl_sink *sink, enum xl_role role)
 {
     struct xl_file *const file = sink->state;
     const int64_t now = xl_monotonic();
-    if (XL_LIKELY(now < file->next_check && !*sink->asked) || file->changing)
+    if (XL_LIKELY(now < file->next_check && !*sink->asked) || !xl_owner_enter_unsafe(role))
         return 0;
     /* A line is finished in the file where it began. */
     const unsigned requests =
         sink->mid_line && file->descriptor.regular ? 0 : xl_sink_take_requests(sink);
-    file->changing = true;
     XL_STEP("sink: checking");
     const int error =
         file->host_fd >= 0 ? check_host(file) : check_path(sink, requests & XL_ASK_REOPEN);
     file->next_check = error ? 0 : now + XL_CHECK_INTERVAL;
-    file->changing = false;
     if (sink->mid_line)
         file->torn = false;
+    xl_owner_leave_unsafe(role);
     return error;
 }
 
 int xl_file_open_directory(const struct xl_file *file)
 {
-    char directory[XL_PATH_SIZE];
-    const size_t size = (size_t)(strrchr(file->path, '/') + 1 - file->path);
-    memcpy(directory, file->path, size);
-    directory[size] = '\0';
-    return XL_SYS(open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    return XL_SYS(open(file->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 /* A new file is on disk only when its name is. Not every directory can be opened for that. */
@@ -210,7 +203,7 @@ static int sync_all(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
     file->next_check = 0;
-    int error = xl_file_check(sink);
+    int error = xl_file_check(sink, XL_PRIMARY);
     if (!file->descriptor.regular)
         return 0;
     if (!error && file->left_unsynced)
@@ -231,8 +224,6 @@ static void forked(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
     file->inflight.active = false;
-    file->changing = false;
-    file->witnessed = false;
     file->inherited = file->shared = file->host_fd < 0;
 }
 
@@ -244,25 +235,15 @@ static void close_file(struct xl_sink *sink)
 }
 
 static const struct xl_sink_kind kind = {
+    .capabilities =
+        XL_RUNS_IN_HANDLER | XL_HOLDS_UP_DRAIN | XL_TAKES_CALLBACK_LINES | XL_READS_BACK,
     .send = xl_file_send,
     .close = close_file,
     .cut = cut_line,
     .sync = sync_all,
+    .housekeep = xl_rotation_prune,
     .forked = forked,
 };
-
-int xl_file_regular_fd(const struct xl_sink *sink)
-{
-    const struct xl_file *const file = sink->state;
-    return sink->kind == &kind && file->descriptor.regular ? file->descriptor.fd : -1;
-}
-
-void xl_file_resume_line(struct xl_sink *sink)
-{
-    struct xl_file *const file = sink->state;
-    file->torn = false;
-    sink->mid_line = true;
-}
 
 /* systemd names the stream that it reads as "DEVICE:INODE". */
 static bool is_journal(const struct xl_descriptor *descriptor)
@@ -325,6 +306,8 @@ int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
     const int error = xl_rotation_start(sink, wanted);
     if (error)
         return error;
+    if (file->host_fd < 0)
+        memcpy(file->directory, file->path, (size_t)(strrchr(file->path, '/') + 1 - file->path));
     const struct xl_descriptor *const descriptor = &file->descriptor;
     sink->sync_level = wanted->sync_level;
     sink->destination.terminal = descriptor->has_reader && XL_SYS(isatty(descriptor->fd)) == 1;

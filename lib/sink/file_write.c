@@ -2,9 +2,9 @@
  * Writes a buffer to a file sink: in one call to a file, and in pieces that a pipe keeps whole to
  * anything with a reader.
  *
- * A handler that interrupts the regular hand finds its write described in `inflight`, and has to
- * tell whether it happened. The kernel reads the length from there too, so by zeroing it the
- * handler calls off a write that the interrupted thread has yet to make.
+ * A takeover finds the holder's write described in `inflight`, and has to tell whether it happened.
+ * The kernel reads the length from there too, so by zeroing it the takeover cancels a write that
+ * the holder has yet to make.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/sys.h"
 #include "sink/accounting.h"
@@ -51,11 +52,10 @@ static void resolve_inflight(struct xl_sink *sink)
     }
 }
 
-static ssize_t write_part(struct xl_file *file, const struct xl_attempt *attempt,
-                          struct xl_burst *burst, const struct iovec *part)
+static ssize_t write_part(struct xl_file *file, struct xl_burst *burst, const struct iovec *part)
 {
     ssize_t written = -ENOSYS;
-    if (attempt->context == XL_IN_FLUSHER && file->host_fd < 0 && file->descriptor.regular)
+    if (xl_is_flusher() && file->host_fd < 0 && file->descriptor.regular)
         written =
             xl_ring_write(file->descriptor.fd, (struct xl_span){part->iov_base, part->iov_len});
     if (written == -ENOSYS)
@@ -79,34 +79,15 @@ static void note_growth(struct xl_file *file, size_t size)
     file->position = file->size;
 }
 
-static int end_torn_line(struct xl_file *file, const struct xl_attempt *attempt,
-                         struct xl_burst *burst)
+static int end_torn_line(struct xl_file *file, struct xl_burst *burst)
 {
     const struct iovec newline = xl_iovec_of(XL_SPAN("\n"));
-    const ssize_t written = write_part(file, attempt, burst, &newline);
+    const ssize_t written = write_part(file, burst, &newline);
     if (written <= 0)
         return written ? (int)written : -EIO;
     file->torn = false;
     note_growth(file, 1);
     return 0;
-}
-
-static void tell_witness(const struct xl_sink *sink, struct xl_run run)
-{
-    struct xl_file *const file = sink->state;
-    const struct xl_witness *const witness = xl_sinks_witness();
-    if (!witness->before_write || file->witnessed || !file->descriptor.regular)
-        return;
-    file->witnessed = true;
-    const uint32_t lines_sent = xl_run_count((struct xl_run){run.buffer, {0}, run.from});
-    size_t lead = file->torn;
-    while (!xl_run_is_empty(run) && run.buffer->tags[run.from.lines] & XL_TAG_NOTICE) {
-        const struct xl_run notice = xl_run_lines(run, 0);
-        lead += xl_run_text(notice).size;
-        run.from = notice.to;
-    }
-    if (!xl_run_is_empty(run))
-        witness->before_write(sink->index, file->descriptor.fd, lines_sent, lead);
 }
 
 static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, struct xl_burst *burst,
@@ -119,15 +100,14 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
     inflight->run = run;
     inflight->part = xl_iovec_of(xl_run_text(run));
     inflight->part.iov_len = XL_SHORTEN(inflight->part.iov_len);
-    /* Release: pairs with the exchange in resolve_inflight(). */
-    atomic_store_explicit(&inflight->active, true, memory_order_release);
-    atomic_signal_fence(memory_order_seq_cst);
+    /* Sequentially consistent: pairs with the exchange in resolve_inflight(). */
+    inflight->active = true;
 
     ssize_t written = 0;
-    /* A rescue that came before the store above has moved the mark. */
-    if (xl_buffer_pending(run.buffer).from.bytes == run.from.bytes) {
+    /* A takeover that began before the store above has not seen this write. */
+    if (xl_owner_may_proceed(attempt->role)) {
         XL_STEP("sink: before write");
-        written = write_part(file, attempt, burst, &inflight->part);
+        written = write_part(file, burst, &inflight->part);
         XL_STEP("sink: after write");
         if (written == 0 && inflight->active)
             written = -EIO;
@@ -136,7 +116,7 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
 
         run = xl_run_prefix(run, (size_t)written);
         xl_sink_sent(sink, run);
-        /* After a rescue, the file has moved on. */
+        /* After a takeover, the file has moved on. */
         if (inflight->active)
             note_growth(file, (size_t)written);
     }
@@ -149,7 +129,7 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
 static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct xl_burst *burst)
 {
     struct xl_file *const file = sink->state;
-    int error = xl_file_check(sink);
+    int error = xl_file_check(sink, attempt->role);
     if (error == -ENXIO) {
         attempt->down = error;
         attempt->retry = xl_after(XL_FIFO_OPEN_INTERVAL);
@@ -161,26 +141,32 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
     if (file->descriptor.has_reader)
         run = xl_run_lines(run, PIPE_BUF);
     else if (file->rotates)
-        run = xl_rotation_admit(sink, run);
+        run = xl_rotation_admit(sink, attempt->role, run);
 
-    tell_witness(sink, run);
+    if (!xl_owner_may_proceed(attempt->role))
+        return -EAGAIN;
+    const bool journaled = attempt->journal && attempt->journal->header && file->descriptor.regular;
+    if (journaled)
+        xl_sink_note_place(sink, attempt->journal);
     if (XL_UNLIKELY(file->torn))
-        return end_torn_line(file, attempt, burst);
+        return end_torn_line(file, burst);
     error = write_run(sink, attempt, burst, run);
     if (error)
         return error;
     /* Now, since a rotation would take away the only proof of what has been written. */
-    if (!sink->mid_line && !xl_run_is_empty(xl_buffer_pending(attempt->buffer))) {
-        file->witnessed = false;
-        tell_witness(sink, xl_buffer_pending(attempt->buffer));
-    }
+    if (journaled && xl_sink_has_pending(sink) && xl_owner_may_proceed(attempt->role))
+        xl_sink_note_place(sink, attempt->journal);
     if (sink->sync_level < CROSSLOG_LEVEL_OFF && xl_run_reaches(run, sink->sync_level)) {
         const int sync_error = xl_file_sync(sink);
         if (sync_error)
             xl_sink_failed(sink, "sync", sync_error);
     }
-    if (file->rotation.prune_due)
-        xl_rotation_prune(sink);
+    /* Archives go only once the new file has taken lines, so a full disk costs none. */
+    if (XL_UNLIKELY(file->rotation.rotated)) {
+        file->rotation.rotated = false;
+        file->rotation.prune_due = true;
+        xl_sinks_ask_for_housekeeping();
+    }
     return 0;
 }
 
@@ -189,16 +175,12 @@ int xl_file_send(struct xl_sink *sink, struct xl_attempt *attempt)
     struct xl_file *const file = sink->state;
     if (attempt->role == XL_TAKEOVER)
         resolve_inflight(sink);
-    /* Sending the other hand's lines continues a batch. */
-    if (attempt->buffer == &sink->buffers[attempt->role])
-        file->witnessed = false;
-
     /* The host's pipe may have become a file, where the ways that suit a pipe go wrong. */
     if (file->host_fd >= 0 && file->descriptor.has_reader)
         file->next_check = 0;
 
     struct xl_burst burst;
-    xl_burst_begin(&burst, attempt->context == XL_IN_FLUSHER);
+    xl_burst_begin(&burst, xl_is_flusher());
     int error = 0;
     int retries = 0;
     while (!error && !xl_run_is_empty(xl_buffer_pending(attempt->buffer))) {

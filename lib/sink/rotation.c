@@ -1,4 +1,11 @@
-#include "sink/rotation.h"
+/*
+ * Rotation by size and by time. The lines' own times decide, so a file holds its own day or hour
+ * however late the drain runs.
+ *
+ * Processes that share a file agree through a lock on the file itself: whoever holds it, and
+ * finds the path still leading there, renames it. The others find that the path has moved on, and
+ * follow it. Nobody waits for the lock, and the kernel frees it when its holder is killed.
+ */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -105,8 +112,7 @@ static bool is_due(const struct xl_file *file, struct xl_run run, int64_t wall)
 {
     const size_t room = room_left(file);
     return file->descriptor.regular && file->size > 0 &&
-           (is_other_period(&file->rotation, wall) ||
-            xl_run_text(xl_run_lines(run, room < xl_run_text(run).size ? 0 : room)).size > room);
+           (is_other_period(&file->rotation, wall) || xl_run_text(xl_run_first(run)).size > room);
 }
 
 static int lock_file(const struct xl_file *file, short type)
@@ -122,12 +128,14 @@ static int archive(struct xl_file *file)
     const struct xl_rotation *const rotation = &file->rotation;
     const int64_t now = xl_wall();
     const int64_t wall = is_other_period(rotation, now) ? rotation->latest : now;
-    const int directory = xl_file_open_directory(file);
-    if (directory < 0)
+    struct xl_listing *const directory = &file->rotation.listing;
+    directory->at = directory->size = 0;
+    directory->fd = xl_file_open_directory(file);
+    if (directory->fd < 0)
         return -errno;
     const int error = xl_archive_add(directory, name_of(file),
                                      (wall + offset_at(rotation, wall) * XL_SECOND) / XL_US);
-    XL_SYS_SURE(close(directory));
+    XL_SYS_SURE(close(directory->fd));
     return error;
 }
 
@@ -143,28 +151,30 @@ static int rotate(struct xl_file *file)
     (void)lock_file(file, F_UNLCK);
     if (!error)
         error = xl_file_reopen(file);
-    file->rotation.prune_due |= !error && file->rotation.keep != XL_KEEP_ALL;
+    file->rotation.rotated |= !error && file->rotation.keep != XL_KEEP_ALL;
     return error;
 }
 
 /* False if the file is still the same, and still due. */
-static bool make_way(struct xl_sink *sink, struct xl_run run, int64_t wall)
+static bool rotate_if_due(struct xl_sink *sink, enum xl_role role, struct xl_run run, int64_t wall)
 {
     struct xl_file *const file = sink->state;
-    if (file->changing || xl_monotonic() < file->rotation.not_before)
+    if (xl_monotonic() < file->rotation.not_before)
         return false;
     /* Someone else may have rotated or truncated it. */
     file->next_check = 0;
-    if (xl_file_check(sink) < 0)
+    if (xl_file_check(sink, role) < 0)
         return false;
     if (!is_due(file, run, wall))
         return true;
 
     sigset_t mask;
     xl_signals_block(&mask);
-    file->changing = true;
-    const int error = rotate(file);
-    file->changing = false;
+    int error = -EAGAIN;
+    if (xl_owner_enter_unsafe(role)) {
+        error = rotate(file);
+        xl_owner_leave_unsafe(role);
+    }
     xl_signals_restore(&mask);
     if (error && error != -EAGAIN) {
         file->rotation.not_before = xl_after(XL_ROTATION_RETRY_INTERVAL);
@@ -173,13 +183,13 @@ static bool make_way(struct xl_sink *sink, struct xl_run run, int64_t wall)
     return !error;
 }
 
-struct xl_run xl_rotation_admit(struct xl_sink *sink, struct xl_run run)
+struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct xl_run run)
 {
     struct xl_file *const file = sink->state;
     struct xl_rotation *const rotation = &file->rotation;
     int64_t wall = 0;
     run = xl_run_minute(run, &wall);
-    if (!sink->mid_line && is_due(file, run, wall) && !make_way(sink, run, wall))
+    if (!sink->mid_line && is_due(file, run, wall) && !rotate_if_due(sink, role, run, wall))
         return run;
     if (wall && (file->size == 0 || wall > rotation->latest))
         rotation->latest = wall;
@@ -189,13 +199,9 @@ struct xl_run xl_rotation_admit(struct xl_sink *sink, struct xl_run run)
 void xl_rotation_prune(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
-    file->rotation.prune_due = false;
-    const int directory = xl_file_open_directory(file);
-    int error = directory < 0 ? -errno : 0;
-    if (!error) {
-        error = xl_archive_prune(directory, name_of(file), (size_t)file->rotation.keep);
-        XL_SYS_SURE(close(directory));
-    }
+    if (!atomic_exchange(&file->rotation.prune_due, false))
+        return;
+    const int error = xl_archive_prune(file->directory, name_of(file), (size_t)file->rotation.keep);
     if (error)
         xl_sink_failed(sink, "delete the archives of", error);
 }

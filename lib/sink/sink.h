@@ -5,11 +5,11 @@
 
 struct xl_sink;
 
-/* One hand's attempt to empty a buffer. */
+/* One role's attempt to empty a buffer. */
 struct xl_attempt {
     struct xl_buffer *buffer;
     enum xl_role role;
-    enum xl_context context;
+    struct xl_journal *journal; /* or NULL */
 
     /* Set by the kind, when it leaves lines pending. */
     int wait_fd;   /* poll it for room; or -1 */
@@ -17,7 +17,16 @@ struct xl_attempt {
     int down;      /* why there is nobody to write to, as a negative errno; or 0 */
 };
 
+/* What a kind of sink can do. */
+enum xl_capability {
+    XL_RUNS_IN_HANDLER = 1 << 0,      /* `send` is signal-safe */
+    XL_HOLDS_UP_DRAIN = 1 << 1,       /* the drain may wait for it when it stalls */
+    XL_TAKES_CALLBACK_LINES = 1 << 2, /* lines that a callback logged cannot loop through it */
+    XL_READS_BACK = 1 << 3,           /* its state is an xl_file, in which a recovery can look */
+};
+
 struct xl_sink_kind {
+    unsigned capabilities;
     /*
      * Sends what is pending, and reports each step to xl_sink_sent(). 0 when all has gone,
      * -EAGAIN to keep the rest for later, or another negative errno to have the rest lost.
@@ -27,12 +36,14 @@ struct xl_sink_kind {
 
     /* The rest may be NULL. */
 
-    /* xl_encode(), with up to XL_FRAMING_SIZE bytes added, none of them a newline. */
+    /* xl_encode(), with up to XL_FRAMING_SIZE bytes added. */
     char *(*encode)(const struct xl_sink *sink, struct xl_encoder *encoder,
                     const struct xl_line *line, char *out);
     /* Hears that the rest of a line that was sent in part will not follow. */
     void (*cut)(struct xl_sink *sink);
     int (*sync)(struct xl_sink *sink);
+    /* Runs outside the drain, after xl_sinks_ask_for_housekeeping(). */
+    void (*housekeep)(struct xl_sink *sink);
     void (*forked)(struct xl_sink *sink);
 };
 
@@ -44,39 +55,67 @@ enum { XL_ASK_RECHECK = 1, XL_ASK_REOPEN = 2 };
 struct xl_sink {
     /* Routing. */
     int level; /* or XL_LEVEL_INHERIT */
-    bool is_callback;
     char loggers[XL_LIST_SIZE];
 
     const struct xl_sink_kind *kind;
     void *state; /* the kind's own */
     unsigned index;
+    uint32_t route;       /* for its place in the journal */
+    uint32_t batch_lines; /* of the open batch, that it has had */
     struct xl_destination destination;
     const char *pattern; /* the kind's own default, or NULL */
-    bool never_waited_for;
     bool splits_minutes; /* it needs xl_run_minute() */
     int sync_level;
     _Atomic unsigned *asked; /* anyone may add to it, even while the sink is being replaced */
 
-    struct xl_buffer buffers[2]; /* by hand */
-    bool takeover_is_older;      /* the rescue hand left lines that are older than the other's */
-    bool mid_line;               /* the last byte sent was not a newline */
+    struct xl_buffer buffers[2]; /* by role */
+    bool takeover_is_older;      /* its buffer has lines from before the holder's */
+    bool mid_line;               /* a line has been sent in part */
 
     /* By cause: lines lost in all, and how many of them a written notice has covered. */
     _Atomic uint64_t lost[XL_CAUSES];
     _Atomic uint64_t reported[XL_CAUSES];
     _Atomic bool has_unreported; /* a hint that the two may differ */
     int last_error;
-    int64_t next_complaint;
+    _Atomic int64_t next_complaint;
     bool is_stderr;
 
     char name[XL_SINK_NAME_SIZE]; /* for messages */
 };
 
-/* The two buffers, by turn 0 and 1: the one with the older lines first. */
-static inline struct xl_buffer *xl_sink_buffer_in_turn(struct xl_sink *sink, unsigned turn)
+struct xl_table {
+    /* Stored after the sink that it takes in, for a handler that interrupts xl_sinks_add(). */
+    _Atomic unsigned count;
+    enum xl_overflow overflow;
+    _Atomic bool abandoned; /* see xl_sinks_abandon() */
+    uint64_t lines_put[2];  /* by role, since the last seal */
+    struct xl_sink sinks[XL_SINKS];
+};
+
+extern XL_HIDDEN struct xl_table xl_table;
+
+static inline struct xl_sink *xl_table_end(void)
 {
-    return &sink->buffers[turn ^ sink->takeover_is_older];
+    return xl_table.sinks + xl_table.count;
 }
+
+static inline bool xl_sink_can(const struct xl_sink *sink, enum xl_capability capability)
+{
+    return sink->kind->capabilities & capability;
+}
+
+/* Buffer 0 is the one with the older lines. */
+static inline struct xl_buffer *xl_sink_buffer_by_age(struct xl_sink *sink, unsigned age)
+{
+    return &sink->buffers[age ^ sink->takeover_is_older];
+}
+
+bool xl_sink_has_pending(struct xl_sink *sink);
+
+/* Whether a `loggers=` list takes this logger. The longest name that covers it decides. */
+bool xl_loggers_take(const char *list, struct xl_span logger);
+
+void xl_sinks_ask_for_housekeeping(void);
 
 /* Takes the requests that are waiting. They order nothing. */
 static inline unsigned xl_sink_take_requests(struct xl_sink *sink)
@@ -95,5 +134,3 @@ int xl_callback_open(struct xl_sink *sink, struct xl_callback callback);
 
 /* Control characters become question marks, since the name goes to stderr. */
 void xl_sink_name(struct xl_sink *sink, const char *name);
-
-const struct xl_witness *xl_sinks_witness(void);

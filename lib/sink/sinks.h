@@ -2,37 +2,26 @@
  * The log's sinks, as the drain sees them. A batch goes through three steps:
  *
  *     put, put, ...   encode lines into the buffer of each sink that takes them
- *     seal            the batch is final: from here on its lines are the sinks' to account for
+ *     seal            the batch is final: from here on the sinks account for its lines
  *     write, ...      hand over what the kernel takes now; this never waits for a reader
  *
- * Each sink has two buffers with an encoder each. The REGULAR hand belongs to the holder of
- * the drain. The RESCUE hand serves a signal handler that could not get the drain, because
- * its own thread holds it or the holder is stuck. The holder may be stopped at any
- * instruction, and may later carry on. So the rescue hand first writes what the regular hand
- * has sealed and not sent, then its own lines; and where it cannot tell whether a write
+ * Each sink has a buffer and an encoder for each role of buffer/owner.h. A takeover first writes
+ * what the holder has sealed and not sent, then its own lines. Where it cannot tell whether a write
  * happened, it repeats it.
  *
- * Unless it says otherwise, a function here is for the user of the role, is signal-safe, and
- * expects its caller to look after errno and cancellation.
+ * Unless it says otherwise, a function here is for the drain's owner, and is signal-safe.
  */
 #pragma once
 
 #include <poll.h>
 
-#include "buffer/line.h"
+#include "buffer/owner.h"
 #include "os/sys.h"
 #include "settings/settings.h"
+#include "spool/journal.h"
 
-enum { XL_SINKS = 16, XL_BATCH_SIZE = 256 * 1024 };
-
-enum xl_role { XL_PRIMARY, XL_TAKEOVER };
-
-/* Where a write runs. */
-enum xl_context {
-    XL_IN_CALLER,  /* a thread of the host, which must get no SIGPIPE or SIGXFSZ */
-    XL_IN_FLUSHER, /* signals are blocked for good; the only context that uses the ring */
-    XL_IN_HANDLER, /* as CALLER, and callback sinks keep their lines for later */
-};
+/* A batch ends when some sink has this many bytes of it, or lines. */
+enum { XL_SINKS = 16, XL_BATCH_SIZE = 256 * 1024, XL_BATCH_LINES = 16 * 1024 };
 
 enum xl_progress {
     XL_SENT,    /* nothing is left: every sealed line was written, or counted as lost */
@@ -40,8 +29,11 @@ enum xl_progress {
     XL_STALLED, /* a sink that the drain waits for has lines left: put nothing until they go */
 };
 
-/* What to wait for, outside the drain, before writing again. */
-struct xl_wait {
+/* What a write has left, and what to wait for, outside the drain, before writing again. */
+struct xl_outcome {
+    enum xl_progress progress;
+    bool
+        skipped; /* a sink that cannot run in a handler has lines pending, whatever `progress` is */
     nfds_t count;
     struct pollfd fds[XL_SINKS + 1]; /* the last is spare, for the waiter's own descriptor */
     int64_t retry;                   /* a deadline, or XL_NEVER */
@@ -49,20 +41,24 @@ struct xl_wait {
     int down;
 };
 
+void xl_outcome_clear(struct xl_outcome *outcome);
+
 struct xl_callback {
     crosslog_callback *function;
     void *context;
 };
 
 /*
- * Opens the sinks that `sink` describes, or a callback sink if there is a function. Holding the
- * drain; not signal-safe. `settings` outlives the sinks. 0, or a negative errno with a message.
+ * Opens the sinks that `sink` describes, or a callback sink if there is a function. Not
+ * signal-safe. `settings` outlives the sinks. 0, or a negative errno with a message.
  */
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
                  struct xl_callback callback);
 
-/* Closes them all, and counts what they still hold as lost. Holding the drain; not signal-safe. */
+/* Closes them all, and counts what they still hold as lost. Not signal-safe. */
 void xl_sinks_close(void);
+
+unsigned xl_sinks_count(void);
 
 /* Whether any sink is a terminal, for mode=auto. */
 bool xl_sinks_have_terminal(void);
@@ -76,20 +72,32 @@ bool xl_sinks_sync_at(enum crosslog_level level);
  */
 bool xl_sinks_put(enum xl_role role, const struct xl_line *line);
 
-/* Puts a line of the library's own in every sink. It is not counted. True when the batch is full.
- */
-bool xl_sinks_put_notice(enum xl_role role, enum crosslog_level level, struct xl_span text);
+/* Whether any sink would take it. */
+bool xl_sinks_take(const struct xl_line *line);
+
+/* Writes a line of the library's own to every sink that takes it without a wait. */
+void xl_sinks_say(const char *format, ...) XL_PRINTF(1, 2);
 
 /* Has every sink say that `count` lines, already counted under `cause`, never reached a drain. */
 void xl_sinks_report_loss(enum xl_counter cause, uint64_t count);
 
-void xl_sinks_seal(enum xl_role role);
+/* `extends` says that these lines join the batch before them, which is still open. */
+void xl_sinks_seal(enum xl_role role, bool extends);
 
 /* Forgets what was put since the last seal. */
 void xl_sinks_discard(enum xl_role role);
 
-/* Also writes the loss notices that are due, so it is worth calling after an empty batch. */
-enum xl_progress xl_sinks_write(enum xl_role role, enum xl_context context, struct xl_wait *wait);
+/*
+ * Also writes the loss notices that are due, so it is worth calling after an empty batch. Files
+ * note in the journal, unless that is NULL, where each write goes.
+ */
+void xl_sinks_write(enum xl_role role, struct xl_journal *journal, struct xl_outcome *outcome);
+
+/* Notes how many lines of the open batch each sink has had; or only those that have had all. */
+void xl_sinks_note_places(struct xl_journal *journal, bool only_finished);
+
+/* Work that is not signal-safe, such as deleting archives. Any thread, outside the drain. */
+void xl_sinks_housekeep(int64_t deadline);
 
 /* Counts the lines of stalled sinks as lost. From now on no sink holds up the drain. */
 void xl_sinks_abandon(void);
@@ -100,7 +108,7 @@ void xl_sinks_resume(void);
 /* The first failure since the last call, as a negative errno with a message, or 0. Any thread. */
 int xl_sinks_take_error(void);
 
-/* Puts the files on disk. Holding the drain. 0, or a negative errno with a message. */
+/* Puts the files on disk. 0, or a negative errno with a message. */
 int xl_sinks_sync(void);
 
 /* Before the next write, open every file again by its path. Anyone, anywhere. */
@@ -117,21 +125,3 @@ void xl_sinks_forked(void);
 
 /* For crosslog_backend(). Any thread. */
 const char *xl_sinks_backend(const char **why);
-
-/* How the spool follows writes to regular files, to complete a batch that a kill cut short. */
-struct xl_witness {
-    /*
-     * Before a batch's first write to a file, and again after each part of it or a rotation:
-     * `lines_sent` of the batch's lines went elsewhere, and `lead` bytes of notices and the
-     * like come before the next one. `fd` may be write-only.
-     */
-    void (*before_write)(unsigned sink, int fd, uint64_t lines_sent, size_t lead);
-    /*
-     * For each line put, once encoded: how many of its leading bytes the file has already. They
-     * are left out, and when they are only part of the line, no fresh line is started first.
-     */
-    size_t (*already_written)(unsigned sink, int fd, struct xl_span line);
-};
-
-/* Either function may be NULL. Holding the drain. */
-void xl_sinks_set_witness(struct xl_witness witness);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/descriptor.h"
 #include "os/error.h"
@@ -28,11 +29,19 @@ enum {
     SOCKETS_PER_ATTEMPT = 8,
 };
 
+/* The arguments of one system call. They are too large for the stack of a signal handler. */
+struct messages {
+    struct iovec parts[2 * MESSAGES_PER_CALL];
+    struct mmsghdr headers[MESSAGES_PER_CALL];
+    char lengths[MESSAGES_PER_CALL][sizeof "4294967295 "];
+};
+
 struct syslog {
     struct xl_peer peer;
     enum xl_transport transport;
     size_t frame_sent; /* of the first pending message, on this stream */
     _Atomic bool sending;
+    struct messages messages[2]; /* by role */
 
     int facility;
     bool local_time;
@@ -68,35 +77,36 @@ static char *encode_message(const struct xl_sink *sink, struct xl_encoder *encod
     return xl_encode(encoder, line, out + order_mark.size);
 }
 
-/* Takes the first line off some text, and gives it without its newline. */
-static struct xl_span take_message(struct xl_span *text)
+/* Takes the first line off a run, and gives it without its newline. */
+static struct xl_span take_message(struct xl_run *run)
 {
-    const char *const newline = memchr(text->data, '\n', text->size);
-    const struct xl_span message = {text->data, (size_t)(newline - text->data)};
-    *text = (struct xl_span){newline + 1, text->size - message.size - 1};
-    return message;
+    const struct xl_run first = xl_run_first(*run);
+    run->from = first.to;
+    return (struct xl_span){xl_run_text(first).data, xl_run_text(first).size - 1};
 }
 
-static int send_datagrams(struct xl_sink *sink, int fd, struct xl_run run)
+static void mark_sent(struct xl_sink *sink, struct xl_run run, uint32_t messages)
 {
-    struct iovec parts[MESSAGES_PER_CALL];
-    struct mmsghdr headers[MESSAGES_PER_CALL];
+    const uint32_t end = xl_line_start(run.buffer, run.from.lines + messages);
+    xl_sink_sent(sink, xl_run_prefix(run, end - run.from.bytes));
+}
+
+static int send_datagrams(struct xl_sink *sink, int fd, struct xl_run run, struct messages *call)
+{
     unsigned count = 0;
-    for (struct xl_span text = xl_run_text(run); text.size && count < MESSAGES_PER_CALL; count++) {
-        struct xl_span message = take_message(&text);
+    for (struct xl_run rest = run; !xl_run_is_empty(rest) && count < MESSAGES_PER_CALL; count++) {
+        struct xl_span message = take_message(&rest);
         message.size = xl_utf8_cut(message, LONGEST_DATAGRAM);
-        parts[count] = xl_iovec_of(message);
-        headers[count] = (struct mmsghdr){.msg_hdr = {.msg_iov = &parts[count], .msg_iovlen = 1}};
+        call->parts[count] = xl_iovec_of(message);
+        call->headers[count].msg_hdr =
+            (struct msghdr){.msg_iov = &call->parts[count], .msg_iovlen = 1};
     }
-    const int sent = XL_SYS(sendmmsg(fd, headers, count, MSG_DONTWAIT | MSG_NOSIGNAL));
+    const int sent = XL_SYS(sendmmsg(fd, call->headers, count, MSG_DONTWAIT | MSG_NOSIGNAL));
     if (sent < 0)
         return -errno;
-    struct xl_span rest = xl_run_text(run);
-    for (int i = 0; i < sent; i++) {
-        take_message(&rest);
-        xl_count(XL_BYTES, headers[i].msg_len);
-    }
-    xl_sink_sent(sink, xl_run_prefix(run, xl_run_text(run).size - rest.size));
+    for (int i = 0; i < sent; i++)
+        xl_count(XL_BYTES, call->headers[i].msg_len);
+    mark_sent(sink, run, (uint32_t)sent);
     return 0;
 }
 
@@ -108,25 +118,24 @@ static size_t skip(struct iovec *part, size_t size)
     return size - taken;
 }
 
-static int send_frames(struct xl_sink *sink, int fd, struct xl_run run)
+static int send_frames(struct xl_sink *sink, int fd, struct xl_run run, struct messages *call)
 {
     struct syslog *const syslog = sink->state;
-    char lengths[MESSAGES_PER_CALL][sizeof "4294967295 "];
-    struct iovec parts[2 * MESSAGES_PER_CALL];
+    struct iovec *const parts = call->parts;
     size_t count = 0;
-    struct xl_span rest = xl_run_text(run);
+    struct xl_run rest = run;
     do {
         const struct xl_span message = take_message(&rest);
         struct iovec *const frame = &parts[2 * count];
         if (syslog->transport == XL_SYSLOG_TCP) {
-            frame[0] =
-                xl_iovec_of(xl_format(lengths[count], sizeof *lengths, "%zu ", message.size));
+            frame[0] = xl_iovec_of(
+                xl_format(call->lengths[count], sizeof *call->lengths, "%zu ", message.size));
             frame[1] = xl_iovec_of(message);
         } else {
             frame[0] = xl_iovec_of(message);
             frame[1] = xl_iovec_of(XL_SPAN("\n"));
         }
-    } while (++count < MESSAGES_PER_CALL && rest.size);
+    } while (++count < MESSAGES_PER_CALL && !xl_run_is_empty(rest));
     skip(&parts[1], skip(&parts[0], syslog->frame_sent));
 
     const struct msghdr header = {.msg_iov = parts, .msg_iovlen = (uint8_t)(2 * count)};
@@ -135,13 +144,13 @@ static int send_frames(struct xl_sink *sink, int fd, struct xl_run run)
         return -errno;
     xl_count(XL_BYTES, (size_t)sent);
     size_t left = (size_t)sent;
-    rest = xl_run_text(run);
-    for (size_t i = 0; i < count && left >= parts[2 * i].iov_len + parts[2 * i + 1].iov_len; i++) {
-        left -= parts[2 * i].iov_len + parts[2 * i + 1].iov_len;
+    size_t whole = 0;
+    for (; whole < count && left >= parts[2 * whole].iov_len + parts[2 * whole + 1].iov_len;
+         whole++) {
+        left -= parts[2 * whole].iov_len + parts[2 * whole + 1].iov_len;
         syslog->frame_sent = 0;
-        take_message(&rest);
     }
-    xl_sink_sent(sink, xl_run_prefix(run, xl_run_text(run).size - rest.size));
+    mark_sent(sink, run, (uint32_t)whole);
     syslog->frame_sent += left;
     sink->mid_line = syslog->frame_sent > 0;
     return 0;
@@ -167,14 +176,15 @@ static int probe(int fd)
     return size == 0 ? -ECONNRESET : 0;
 }
 
-static int send_on(struct xl_sink *sink, int fd, struct xl_buffer *buffer)
+static int send_on(struct xl_sink *sink, int fd, const struct xl_attempt *attempt)
 {
     struct syslog *const syslog = sink->state;
     const bool stream = xl_peer_is_stream(&syslog->peer);
     int error = stream && syslog->transport == XL_SYSLOG_TCP ? probe(fd) : 0;
     bool refused = false;
-    for (struct xl_run run; !error && !xl_run_is_empty(run = xl_buffer_pending(buffer));) {
-        error = stream ? send_frames(sink, fd, run) : send_datagrams(sink, fd, run);
+    for (struct xl_run run; !error && !xl_run_is_empty(run = xl_buffer_pending(attempt->buffer));) {
+        struct messages *const call = &syslog->messages[attempt->role];
+        error = stream ? send_frames(sink, fd, run, call) : send_datagrams(sink, fd, run, call);
         xl_count(XL_WRITES, 1);
         syslog->peer.proven |= !error;
         /* That is about an earlier datagram, which there is no getting back. */
@@ -195,11 +205,11 @@ static int send_or_reconnect(struct xl_sink *sink, struct xl_attempt *attempt)
         const int fd = xl_peer_connect(peer);
         if (fd < 0)
             break;
-        int error = send_on(sink, fd, attempt->buffer);
+        int error = send_on(sink, fd, attempt);
         if (!error)
             return 0;
         if (error == -EAGAIN || error == -EINTR) {
-            const bool connecting = !peer->proven && sink->never_waited_for;
+            const bool connecting = !peer->proven && !xl_sink_can(sink, XL_HOLDS_UP_DRAIN);
             if (!connecting || xl_monotonic() < peer->give_up) {
                 attempt->wait_fd = fd;
                 attempt->retry = connecting ? peer->give_up : XL_NEVER;
@@ -218,9 +228,11 @@ static int send_or_reconnect(struct xl_sink *sink, struct xl_attempt *attempt)
 static int send_messages(struct xl_sink *sink, struct xl_attempt *attempt)
 {
     struct syslog *const syslog = sink->state;
-    /* A handler could not tell how much of a frame has gone. After a fault, it starts afresh. */
+    if (!xl_owner_enter_unsafe(attempt->role) && attempt->role == XL_PRIMARY)
+        return -EAGAIN;
+    /* A hostile takeover cannot tell how much of a frame has gone, and starts a new stream. */
     sigset_t mask;
-    if (attempt->context != XL_IN_FLUSHER)
+    if (!xl_is_flusher())
         xl_signals_block(&mask);
     if (atomic_exchange(&syslog->sending, true) || !xl_fd_is_ours(&syslog->peer.socket))
         hang_up(sink);
@@ -233,7 +245,8 @@ static int send_messages(struct xl_sink *sink, struct xl_attempt *attempt)
         xl_sink_failed(sink, "reach", attempt->down);
 
     syslog->sending = false;
-    if (attempt->context != XL_IN_FLUSHER)
+    xl_owner_leave_unsafe(attempt->role);
+    if (!xl_is_flusher())
         xl_signals_restore(&mask);
     return error;
 }
@@ -251,6 +264,17 @@ static void close_syslog(struct xl_sink *sink)
     hang_up(sink);
     free(sink->state);
 }
+
+#define KIND(more)                                                                                 \
+    {                                                                                              \
+        .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | (more),                     \
+        .send = send_messages, .close = close_syslog, .encode = encode_message, .cut = hang_up,    \
+        .forked = forked,                                                                          \
+    }
+
+/* Callers never wait for a remote collector. */
+static const struct xl_sink_kind kind = KIND(XL_HOLDS_UP_DRAIN);
+static const struct xl_sink_kind tcp_kind = KIND(0);
 
 /* A header field is printable ASCII with no space, or "-" for none. */
 static void copy_field(char *out, size_t size, const char *text)
@@ -275,21 +299,14 @@ static void name_sink(struct xl_sink *sink, const struct xl_syslog_settings *wan
 int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
                    const struct xl_settings *settings)
 {
-    static const struct xl_sink_kind kind = {
-        .send = send_messages,
-        .close = close_syslog,
-        .encode = encode_message,
-        .cut = hang_up,
-        .forked = forked,
-    };
     struct syslog *const syslog = XL_ALLOC(calloc(1, sizeof *syslog));
     if (!syslog)
         return xl_fail(-ENOMEM, "There is no memory for a syslog sink.");
-    sink->kind = &kind;
+    sink->kind = wanted->syslog.transport == XL_SYSLOG_TCP ? &tcp_kind : &kind;
     sink->state = syslog;
     /* The header has the time and the level. */
     sink->pattern = "[{thread}] {logger}: {message} {fields}";
-    sink->never_waited_for = wanted->syslog.transport == XL_SYSLOG_TCP;
+
     name_sink(sink, &wanted->syslog);
 
     syslog->transport = wanted->syslog.transport;

@@ -1,10 +1,11 @@
 /* Opens and closes sinks, and passes on what concerns them all. */
-#include "sink/table.h"
-
 #include <errno.h>
 #include <string.h>
 
+#include "buffer/registry.h"
+#include "buffer/thread.h"
 #include "os/error.h"
+#include "os/lock.h"
 #include "sink/accounting.h"
 #include "sink/ring.h"
 
@@ -13,6 +14,12 @@ struct xl_table xl_table;
 static _Atomic int lowest_sync_level = CROSSLOG_LEVEL_OFF;
 
 static _Atomic unsigned requests[XL_SINKS];
+
+/* Housekeeping runs outside the drain, so this lock keeps close from freeing its sinks. */
+static struct xl_lock housekeeping;
+static _Atomic bool housekeeping_is_due;
+
+_Static_assert((int)XL_SINKS <= XL_SPOOL_SINKS, "every sink has a place in the journal");
 
 enum destination { TO_CALLBACK, TO_FILE, TO_SYSLOG };
 
@@ -44,6 +51,14 @@ static int open_buffers(struct xl_sink *sink, const struct xl_sink_settings *wan
     return 0;
 }
 
+/* Sinks with the same route take the same lines to the same place, so their counts compare. */
+static uint32_t route_of(const struct xl_sink *sink)
+{
+    const char level = (char)sink->level;
+    const uint32_t hash = xl_hash(XL_HASH_SEED, xl_span_of(sink->name));
+    return xl_hash(xl_hash(hash, (struct xl_span){&level, 1}), xl_span_of(sink->loggers));
+}
+
 static int open_sink(unsigned index, enum destination destination,
                      const struct xl_sink_settings *wanted, const struct xl_settings *settings,
                      struct xl_callback callback)
@@ -69,6 +84,7 @@ static int open_sink(unsigned index, enum destination destination,
         error = xl_syslog_open(sink, wanted, settings);
     if (!error)
         error = open_buffers(sink, wanted, settings);
+    sink->route = route_of(sink);
     if (error)
         release(sink);
     return error;
@@ -85,6 +101,7 @@ static void find_lowest_sync_level(void)
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
                  struct xl_callback callback)
 {
+    XL_ASSERT(xl_owner_is(XL_PRIMARY));
     const bool syslog = sink->syslog.transport != XL_SYSLOG_NONE;
     const bool file = sink->target != XL_TARGET_UNSET && sink->target != XL_TARGET_NONE;
     if (callback.function && (file || syslog))
@@ -114,9 +131,42 @@ int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *
     return 0;
 }
 
+void xl_sinks_ask_for_housekeeping(void)
+{
+    housekeeping_is_due = true;
+}
+
+static void housekeep(void)
+{
+    while (atomic_exchange(&housekeeping_is_due, false))
+        for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+            if (sink->kind->housekeep)
+                sink->kind->housekeep(sink);
+}
+
+/* With a deadline, it also waits for another thread's. A failed try leaves the work to that one. */
+void xl_sinks_housekeep(int64_t deadline)
+{
+    XL_ASSERT(!(xl_context() & XL_IN_HANDLER) && !xl_owner_is_me());
+    for (bool wait = deadline != XL_AT_ONCE; wait || housekeeping_is_due; wait = false) {
+        if (!xl_lock_until(&housekeeping, deadline))
+            return;
+        housekeep();
+        xl_unlock(&housekeeping);
+    }
+}
+
+unsigned xl_sinks_count(void)
+{
+    return xl_table.count;
+}
+
 void xl_sinks_close(void)
 {
+    xl_lock(&housekeeping);
+    housekeep();
     const unsigned count = atomic_exchange(&xl_table.count, 0);
+    xl_unlock(&housekeeping);
     for (unsigned i = 0; i < count; i++) {
         xl_sink_lose(&xl_table.sinks[i], XL_LOST_STALLED);
         release(&xl_table.sinks[i]);
@@ -171,6 +221,8 @@ void xl_sinks_recheck(void)
 
 void xl_sinks_forked(void)
 {
+    xl_lock_reset(&housekeeping);
+    housekeeping_is_due = false;
     xl_ring_detach();
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         xl_buffer_clear(&sink->buffers[XL_PRIMARY]);

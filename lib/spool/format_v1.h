@@ -23,7 +23,7 @@ enum xl_spool_state {
     XL_SPOOL_WRITTEN, /* it stands in for `done` */
 };
 
-/* How far a sink on a regular file had come with the open batch. */
+/* How far a sink had come with the open batch. All but a regular file leave the first three 0. */
 struct xl_spool_place {
     uint64_t device;
     uint64_t inode;

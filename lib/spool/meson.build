@@ -1,1 +1,1 @@
-sources += files('check.c', 'directory.c', 'file.c', 'reader.c')
+sources += files('check.c', 'directory.c', 'journal.c', 'reader.c', 'spool.c')

@@ -114,16 +114,16 @@ static int read_pages(struct xl_spool_reader *reader, int fd, uint64_t size)
     return error;
 }
 
-struct turn {
+struct page_key {
     uint64_t sequence;
     uint32_t number;
     uint16_t lane;
 };
 
-static int compare_turns(const void *left, const void *right)
+static int compare_keys(const void *left, const void *right)
 {
-    const struct turn *const a = left;
-    const struct turn *const b = right;
+    const struct page_key *const a = left;
+    const struct page_key *const b = right;
     if (a->lane != b->lane)
         return a->lane < b->lane ? -1 : 1;
     if (a->sequence != b->sequence)
@@ -135,30 +135,28 @@ static int link_lanes(struct xl_spool_reader *reader)
 {
     struct xl_store *const store = reader->store;
     const size_t count = reader->pages - reader->slots;
-    struct turn *const turns = XL_ALLOC(calloc(count + 1, sizeof *turns));
-    if (!turns)
+    struct page_key *const keys = XL_ALLOC(calloc(count + 1, sizeof *keys));
+    if (!keys)
         return -ENOMEM;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t number = reader->slots + 1 + i;
         const struct xl_page *const page = xl_page_at(store, number);
-        turns[i] = (struct turn){page->sequence, number, page->lane};
+        keys[i] = (struct page_key){page->sequence, number, page->lane};
     }
-    qsort(turns, count, sizeof *turns, compare_turns);
+    qsort(keys, count, sizeof *keys, compare_keys);
 
-    for (uint32_t number = 1; number <= reader->slots; number++)
-        reader->chains[reader->chain_count++] = number;
-    for (const struct turn *turn = turns; turn < turns + count; turn++) {
-        if (turn == turns || turn[-1].lane != turn->lane) {
-            store->heads[turn->lane] = reader->chains[reader->chain_count++] = turn->number;
+    for (const struct page_key *key = keys; key < keys + count; key++) {
+        if (key == keys || key[-1].lane != key->lane) {
+            store->heads[key->lane] = key->number;
             continue;
         }
-        store->links[turn[-1].number].next = turn->number;
+        store->links[key[-1].number].next = key->number;
         /* Pages are written in order, so none can be missing after one that is pending. */
-        const struct xl_page *const before = xl_page_at(store, turn[-1].number);
+        const struct xl_page *const before = xl_page_at(store, key[-1].number);
         reader->check.damage +=
-            before->done < before->committed && turn->sequence != before->sequence + 1;
+            before->done < before->committed && key->sequence != before->sequence + 1;
     }
-    free(turns);
+    free(keys);
     return 0;
 }
 

@@ -9,7 +9,7 @@
 #include "spool/check.h"
 #include "spool/format_v1.h"
 
-/* What the reader knows about one of its pages. */
+/* A page as the file had it. */
 struct xl_spool_page {
     uint64_t offset;    /* in the file */
     uint16_t committed; /* while the open batch is read, the page's own mark stands at its end */
@@ -28,8 +28,6 @@ struct xl_spool_reader {
     struct xl_spool_page *originals; /* by page number */
     uint32_t slots;                  /* the first pages are emergency slots */
     uint32_t pages;
-    uint32_t chain_count; /* each slot, then each lane: its first page that is not done */
-    uint32_t chains[XL_SLOTS + XL_LANES];
 };
 
 /*

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "drain/replay.h"
 #include "fuzz/line.h"
-#include "log/replay.h"
-#include "sink/table.h"
+#include "sink/sink.h"
 
 enum { MAX_LINE = 200 };
 
@@ -32,7 +32,10 @@ static void open_sinks(void)
         settings.sink.level = CROSSLOG_LEVEL_TRACE;
         CHECK(xl_sinks_add(&settings.sink, &settings, (struct xl_callback){take_line, NULL}) == 0);
         /* Or it would pass over the lines that a callback logged, and the count would be short. */
-        xl_table.sinks[i].is_callback = false;
+        static struct xl_sink_kind kind;
+        kind = *xl_table.sinks[i].kind;
+        kind.capabilities |= XL_TAKES_CALLBACK_LINES;
+        xl_table.sinks[i].kind = &kind;
     }
 }
 
@@ -59,6 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static int fd;
     if (!fd) {
         fd = memfd_create("spool", MFD_CLOEXEC);
+        CHECK(xl_owner_acquire(XL_NORMAL, XL_NEVER));
         open_sinks();
     }
     CHECK(ftruncate(fd, 0) == 0 && pwrite(fd, data, size, 0) == (ssize_t)size);

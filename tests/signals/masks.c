@@ -51,7 +51,6 @@ Test(signals, a_handler_that_blocks_everything_is_left_no_sigpipe)
     assert_exited(run_child(log_under_a_full_mask, NULL), 0);
 }
 
-/* The signal pipe's fork handler blocks every signal, and the log's then flushes. */
 static int fork_with_a_broken_pipe(void *unused)
 {
     (void)unused;

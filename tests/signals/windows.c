@@ -1,6 +1,7 @@
 /* Handlers and threads that arrive at the one wrong moment, and what the log is like afterwards. */
 #include "drain/drain.h"
 #include "os/hooks.h"
+#include "os/time.h"
 #include "signals/checks.h"
 
 #include <errno.h>
@@ -175,12 +176,12 @@ static int reopen_under_two_drainers(void *fixture)
 {
     struct drainer first = {0}, second = {0};
     open_fixture(fixture, "");
-    MUST(xl_drain_enter(XL_NEVER));
+    MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
     start_until_asleep(&first);
     start_until_asleep(&second);
     handle(SIGUSR1, stay_until_reopened, 0);
     MUST(pthread_kill(first.thread, SIGUSR1) == 0 && EVENTUALLY(landed));
-    xl_drain_leave(XL_IN_CALLER);
+    xl_drain_release();
 
     MUST(crosslog_close() == 0);
     open_fixture(fixture, "");

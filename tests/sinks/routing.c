@@ -1,7 +1,7 @@
 /* Several sinks: who takes which line, and callbacks. */
 #include <errno.h>
 
-#include "sink/route.h"
+#include "sink/sink.h"
 #include "sinks/helpers.h"
 
 static struct crosslog_logger access_log = CROSSLOG_LOGGER("access");

@@ -1,8 +1,10 @@
-/* The rescue hand and the witness, driven as the drain drives them. */
+/* The sinks in both roles, and what they note in a journal, driven as the drain drives them. */
 #include <unistd.h>
 
+#include "buffer/thread.h"
 #include "os/hooks.h"
 #include "os/time.h"
+#include "sink/resume.h"
 #include "sink/sinks.h"
 #include "sinks/helpers.h"
 
@@ -11,6 +13,7 @@ static void add_sink(const char *text)
     static struct xl_settings settings;
     xl_settings_init(&settings);
     assert_ok(xl_settings_parse(&settings, text_of("file=%s format=raw %s", log_path(), text)));
+    MUST(xl_owner_is(XL_PRIMARY) || xl_owner_acquire(XL_NORMAL, XL_NEVER));
     assert_ok(xl_sinks_add(&settings.sink, &settings, (struct xl_callback){0}));
 }
 
@@ -35,26 +38,47 @@ static void put(enum xl_role role, const char *text)
     put_at(role, text, xl_wall());
 }
 
+static struct xl_spool_header header;
+static struct xl_journal journal = {.header = &header};
+
+/* The holder goes on after a takeover, as its next pass would. */
+static void write_sealed(enum xl_role role)
+{
+    struct xl_outcome outcome;
+    do {
+        MUST(role == XL_TAKEOVER || xl_owner_begin_pass());
+        xl_sinks_write(role, &journal, &outcome);
+    } while (!xl_owner_may_proceed(role));
+    MUST(outcome.progress == XL_SENT);
+}
+
 static void seal_and_write(enum xl_role role)
 {
-    struct xl_wait wait;
-    xl_sinks_seal(role);
-    MUST(xl_sinks_write(role, role == XL_TAKEOVER ? XL_IN_HANDLER : XL_IN_CALLER, &wait) ==
-         XL_SENT);
+    xl_sinks_seal(role, false);
+    write_sealed(role);
 }
 
-static const char *rescue_step;
-
-static void rescue_at_step(const char *step)
+static void take_over_with(const char *text)
 {
-    if (strcmp(step, rescue_step) != 0)
+    const unsigned context = xl_context_enter(XL_IN_HANDLER);
+    MUST(xl_owner_take_over(XL_AT_ONCE));
+    put(XL_TAKEOVER, text);
+    seal_and_write(XL_TAKEOVER);
+    xl_owner_release(XL_TAKEOVER);
+    xl_context_set(context);
+}
+
+static const char *takeover_step;
+
+static void take_over_at_step(const char *step)
+{
+    if (strcmp(step, takeover_step) != 0)
         return;
     remove_hooks();
-    put(XL_TAKEOVER, "rescued");
-    seal_and_write(XL_TAKEOVER);
+    take_over_with("urgent");
 }
 
-Test(sink_rescue, a_holder_that_is_interrupted_and_resumes_repeats_nothing)
+Test(sink_takeover, a_holder_that_is_interrupted_and_resumes_repeats_nothing)
 {
     static const char *const steps[] = {"sink: checking", "sink: before write", "sink: after write",
                                         "sink: marked sent"};
@@ -66,25 +90,24 @@ Test(sink_rescue, a_holder_that_is_interrupted_and_resumes_repeats_nothing)
         put(XL_PRIMARY, "same");
         seal_and_write(XL_PRIMARY);
         xl_sinks_recheck();
-        rescue_step = steps[i];
-        xl_hooks.step = rescue_at_step;
+        takeover_step = steps[i];
+        xl_hooks.step = take_over_at_step;
         put(XL_PRIMARY, "same");
         seal_and_write(XL_PRIMARY);
         put(XL_PRIMARY, "later");
         seal_and_write(XL_PRIMARY);
         xl_sinks_close();
         const char *const text = read_file(log_path(), NULL);
-        cr_assert_str_eq(text, "same\nsame\nrescued\nlater\n", "at %s: %s", steps[i], text);
+        cr_assert_str_eq(text, "same\nsame\nurgent\nlater\n", "at %s: %s", steps[i], text);
         cr_assert_eq(xl_counted(XL_WRITTEN), 4);
     }
 }
 
-Test(sink_rescue, lines_that_were_not_sealed_are_left_to_the_rescuer)
+Test(sink_takeover, lines_that_were_not_sealed_are_left_to_the_takeover)
 {
     add_sink("");
     put(XL_PRIMARY, "line");
-    put(XL_TAKEOVER, "line");
-    seal_and_write(XL_TAKEOVER);
+    take_over_with("line");
     xl_sinks_discard(XL_PRIMARY);
     seal_and_write(XL_PRIMARY);
     xl_sinks_close();
@@ -109,48 +132,53 @@ Test(sink_batches, one_that_spans_midnight_is_split_there)
     cr_assert_str_eq(read_file(files.at[1], NULL), "morning\nstraggler\n");
 }
 
-static char witnessed[128];
+static char places[128];
 
-static void note_write(unsigned sink, int fd, uint64_t lines_sent, size_t lead)
+static void list_place(const char *step)
 {
-    const size_t used = strlen(witnessed);
-    snprintf(witnessed + used, sizeof witnessed - used, "sink %u at %ld sent %ld lead %zu; ", sink,
-             (long)lseek(fd, 0, SEEK_END), (long)lines_sent, lead);
+    if (strcmp(step, "sink: before write") != 0)
+        return;
+    const struct xl_spool_place *const place = xl_journal_place(&journal, 0);
+    const size_t used = strlen(places);
+    snprintf(places + used, sizeof places - used, "line %u at %ld; ", place->lines,
+             (long)place->offset);
 }
 
-Test(sink_batches, the_witness_hears_where_each_part_of_a_batch_starts)
+/* The first line follows the torn one's newline, and the notice. */
+Test(sink_batches, the_journal_says_where_each_part_of_a_batch_starts)
 {
     write_file(log_path(), "torn");
-    add_sink("rotate=128");
-    xl_sinks_set_witness((struct xl_witness){.before_write = note_write});
-    xl_sinks_put_notice(XL_PRIMARY, CROSSLOG_LEVEL_WARN, XL_SPAN("note"));
+    add_sink("rotate=160");
+    xl_count(XL_LOST_OVERFLOW, 1);
+    xl_sinks_report_loss(XL_LOST_OVERFLOW, 1);
     for (int i = 0; i < 3; i++)
         put(XL_PRIMARY, padding(50));
+    xl_hooks.step = list_place;
     seal_and_write(XL_PRIMARY);
     xl_sinks_close();
-    cr_assert_str_eq(witnessed, "sink 0 at 4 sent 0 lead 6; sink 0 at 112 sent 2 lead 0; "
-                                "sink 0 at 0 sent 2 lead 0; ");
+    const char *const archive = read_file(log_files().at[0], NULL);
+    cr_assert_str_eq(
+        places, text_of("line 0 at %td; line 2 at 0; ", strstr(archive, padding(50)) - archive));
 }
 
-static size_t match_the_file(unsigned sink, int fd, struct xl_span line)
-{
-    (void)sink;
-    (void)fd;
-    static size_t left = sizeof "one\ntw" - 1;
-    const size_t had = XL_MIN(left, line.size);
-    left -= had;
-    return had;
-}
-
-Test(sink_batches, what_the_witness_finds_in_the_file_is_left_out)
+Test(sink_batches, a_resumed_one_leaves_out_what_the_file_has)
 {
     write_file(log_path(), "one\ntw");
     add_sink("");
-    xl_sinks_set_witness((struct xl_witness){.already_written = match_the_file});
+    xl_sinks_note_places(&journal, false);
+    struct xl_spool_place start = *xl_journal_place(&journal, 0);
+    start.offset = 0;
+    xl_journal_set_place(&journal, 0, &start);
+
+    struct xl_resume resume = {0};
+    xl_resume_begin(&resume, &journal, true);
     put(XL_PRIMARY, "one");
     put(XL_PRIMARY, "two");
     put(XL_PRIMARY, "three");
-    seal_and_write(XL_PRIMARY);
+    xl_sinks_seal(XL_PRIMARY, true);
+    xl_resume_skip(&resume, &journal);
+    write_sealed(XL_PRIMARY);
+    cr_assert(xl_resume_check(&resume, &journal, true) && !header.may_repeat);
     xl_sinks_close();
     cr_assert_str_eq(read_file(log_path(), NULL), "one\ntwo\nthree\n");
     cr_assert_eq(xl_counted(XL_WRITTEN), 3);

@@ -21,5 +21,6 @@ enum {
  */
 int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line);
 
-/* Writes a notice by itself, if the sinks take it without a wait. */
-void xl_spool_say(const char *format, ...) XL_PRINTF(1, 2);
+/* For a callback that ends the process during a replay, so that it gets no line twice. Signal-safe.
+ */
+void xl_replay_save_progress(void);

@@ -1,6 +1,0 @@
-#include <crosslog.h>
-
-const char *crosslog_version(void)
-{
-    return CROSSLOG_VERSION;
-}

@@ -1,0 +1,162 @@
+#include "drain/replay.h"
+
+#include "buffer/fields.h"
+#include "drain/batch.h"
+#include "drain/drain.h"
+#include "os/deadlines.h"
+#include "sink/resume.h"
+
+struct replay {
+    struct xl_drainer drainer; /* first, so that it leads back here */
+    struct xl_batch batch;
+    struct xl_journal journal;
+    struct xl_resume resume;
+    size_t fields_limit;
+    int error;
+    bool in_open_batch;   /* the one that the kill interrupted */
+    bool ignores_backlog; /* a sink that holds nobody up has been waited for once, in vain */
+
+    /* As they were before the lines that are being written. */
+    size_t lines_before;
+    uint64_t lost_before;
+    struct xl_files files_before;
+};
+
+static struct xl_journal *running;
+
+/* A dead process may have had a greater max_line. The encoders cut messages, but not fields. */
+static bool put(void *context, const struct xl_line *line)
+{
+    const struct replay *const replay = context;
+    replay->journal.reader->unclaimed += !xl_sinks_take(line);
+    if (XL_LIKELY(line->fields.size <= replay->fields_limit))
+        return xl_sinks_put(XL_PRIMARY, line);
+    struct xl_line shorter = *line;
+    shorter.cut = true;
+    shorter.fields.size = 0;
+    struct xl_span rest = line->fields;
+    for (struct xl_field field;
+         xl_fields_next(&rest, &field) && line->fields.size - rest.size <= replay->fields_limit;)
+        shorter.fields.size = line->fields.size - rest.size;
+    return xl_sinks_put(XL_PRIMARY, &shorter);
+}
+
+static uint64_t lines_lost(void)
+{
+    return xl_counted(XL_LOST_STALLED) + xl_counted(XL_LOST_ERROR);
+}
+
+static void note_losses(struct replay *replay)
+{
+    replay->lost_before = lines_lost();
+    replay->files_before = xl_sinks_survey_files();
+}
+
+static void before_write(struct xl_drainer *drainer)
+{
+    struct replay *const replay = (struct replay *)drainer;
+    const size_t lines = drainer->lines - replay->lines_before;
+    replay->lines_before = drainer->lines;
+    xl_count(XL_ACCEPTED, lines);
+    xl_count(XL_RECOVERED, lines);
+    if (lines > 0 && replay->in_open_batch)
+        xl_resume_skip(&replay->resume, &replay->journal);
+}
+
+/*
+ * True if every sink has taken the lines. Or if the regular files have: then a sink that is down or
+ * failing keeps or loses them as it would any, and the files go on.
+ */
+static bool were_taken(const struct replay *replay, enum xl_progress progress)
+{
+    const struct xl_files files = xl_sinks_survey_files();
+    return (progress == XL_SENT && lines_lost() == replay->lost_before) ||
+           (files.exist && !files.pending && files.lost == replay->files_before.lost);
+}
+
+/* The notice comes before the last commit, so that no kill can leave the lines without it. */
+static enum xl_verdict after_write(struct xl_drainer *drainer, const struct xl_outcome *outcome)
+{
+    struct replay *const replay = (struct replay *)drainer;
+    const struct xl_spool_reader *const reader = replay->journal.reader;
+    if (outcome->progress == XL_STALLED ||
+        (outcome->progress == XL_BACKLOG && !outcome->down && !replay->ignores_backlog))
+        return XL_STOP;
+    XL_STEP("recover: written");
+    if (!were_taken(replay, outcome->progress))
+        replay->error = XL_REPLAY_SINK_FAILED;
+    else if (!xl_resume_check(&replay->resume, &replay->journal,
+                              xl_merge_is_finished(drainer->merge)))
+        replay->error = XL_REPLAY_OVERTAKEN;
+    else if (drainer->lines < reader->check.lines)
+        replay->error = replay->journal.error;
+    if (replay->error)
+        return XL_STOP;
+
+    const unsigned long long lines = reader->check.lines - reader->unclaimed;
+    if (drainer->lines == reader->check.lines)
+        xl_sinks_say("recovered %llu line%s from the spool of process %u%s", lines,
+                     lines == 1 ? "" : "s", reader->header.pid,
+                     reader->header.may_repeat ? "; those of one batch may be repeated" : "");
+    note_losses(replay);
+    /* In another format the open batch may be more than the sinks take at once, but it stays one.
+     */
+    return replay->in_open_batch ? XL_KEEP_OPEN : XL_COMMIT;
+}
+
+static void write_lines(struct replay *replay, bool open_batch)
+{
+    replay->in_open_batch = open_batch;
+    replay->batch = (struct xl_batch){open_batch ? XL_BATCH_KEPT_OPEN : XL_NO_BATCH,
+                                      &replay->journal, false, 0};
+    xl_spool_reader_begin(replay->journal.reader, open_batch);
+    if (xl_merge_is_finished(replay->drainer.merge))
+        return;
+    uint64_t bytes = xl_counted(XL_BYTES);
+    int64_t deadline = xl_after(XL_STALL_LIMIT);
+    for (struct xl_outcome outcome;
+         !xl_batches_run(&replay->drainer, &outcome) && !replay->error;) {
+        if (xl_counted(XL_BYTES) != bytes)
+            deadline = xl_after(XL_STALL_LIMIT);
+        bytes = xl_counted(XL_BYTES);
+        if (xl_drain_wait(&outcome, deadline))
+            continue;
+        if (outcome.progress == XL_STALLED || replay->ignores_backlog) {
+            replay->error = XL_REPLAY_SINK_FAILED;
+            return;
+        }
+        replay->ignores_backlog = true;
+    }
+}
+
+int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line)
+{
+    XL_ASSERT(xl_owner_is(XL_PRIMARY));
+    struct replay replay = {
+        .drainer = {XL_PRIMARY, &reader->merge, &replay.batch, 0, put, before_write, after_write,
+                    NULL},
+        .journal = {.header = &reader->header, .reader = reader, .fd = fd},
+        .fields_limit = xl_fields_limit(max_line),
+    };
+    running = &replay.journal;
+    note_losses(&replay);
+    xl_resume_begin(&replay.resume, &replay.journal, reader->check.damage == 0);
+    write_lines(&replay, true);
+    if (!replay.error) {
+        xl_journal_settle(&replay.journal);
+        replay.resume = (struct xl_resume){0};
+        replay.error = replay.drainer.lines < reader->check.lines ? replay.journal.error : 0;
+    }
+    if (!replay.error)
+        write_lines(&replay, false);
+    if (!replay.error && reader->unclaimed > 0)
+        xl_journal_rewind(&replay.journal);
+    running = NULL;
+    return replay.error;
+}
+
+void xl_replay_save_progress(void)
+{
+    if (running)
+        xl_sinks_note_places(running, false);
+}

@@ -1,0 +1,78 @@
+#include "log/log.h"
+
+#include "buffer/thread.h"
+#include "os/deadlines.h"
+
+struct xl_log xl_log;
+
+/* The phase, below the number of handlers that are in XL_DYING. */
+enum { PHASE_MASK = 0xff, ONE_HANDLER = 0x100 };
+static _Atomic unsigned word;
+
+static _Atomic int64_t exit_parks_until;
+static _Atomic int64_t handler_parks_until;
+
+enum xl_phase xl_phase(void)
+{
+    const unsigned seen = word;
+    return seen >= ONE_HANDLER ? XL_DYING : (enum xl_phase)seen;
+}
+
+bool xl_exit_has_begun(void)
+{
+    return (word & PHASE_MASK) >= XL_EXITING;
+}
+
+enum xl_mode xl_log_mode(void)
+{
+    return xl_exit_has_begun() ? XL_MODE_UNBUFFERED : xl_log.mode;
+}
+
+void xl_phase_set(enum xl_phase phase)
+{
+    if (phase >= XL_EXITING)
+        exit_parks_until =
+            xl_after(phase == XL_EXITING ? XL_EXIT_PARK_LIMIT : XL_EXITED_PARK_LIMIT);
+    for (unsigned seen = word; phase >= XL_EXITING || (seen & PHASE_MASK) < XL_EXITING;) {
+        XL_ASSERT(phase != XL_CLOSING || (seen & PHASE_MASK) == XL_OPEN);
+        XL_ASSERT(phase != XL_DYING && (phase != XL_STUCK || (seen & PHASE_MASK) >= XL_EXITING));
+        if (atomic_compare_exchange_weak(&word, &seen, (seen & ~(unsigned)PHASE_MASK) | phase))
+            break;
+    }
+    xl_invalidate_fast_path();
+}
+
+void xl_dying_begin(void)
+{
+    handler_parks_until = xl_after(XL_DYING_PARK_LIMIT);
+    word += ONE_HANDLER;
+    xl_invalidate_fast_path();
+}
+
+/* The count is already zero in a child that was forked in between. */
+void xl_dying_end(void)
+{
+    unsigned seen = word;
+    while (seen >= ONE_HANDLER && !atomic_compare_exchange_weak(&word, &seen, seen - ONE_HANDLER))
+        continue;
+    if (xl_phase() < XL_EXITING)
+        xl_sinks_resume();
+}
+
+void xl_park_if_ending(void)
+{
+    for (enum xl_phase phase; (phase = xl_phase()) >= XL_EXITING && !(xl_context() & XL_IN_EXIT);) {
+        if (!xl_log.store ||
+            xl_monotonic() >= (phase == XL_DYING ? handler_parks_until : exit_parks_until))
+            return;
+        xl_sleep(XL_POLL_INTERVAL);
+    }
+}
+
+/* The child of an exiting process will run no destructors of its own, so it must not buffer. */
+void xl_phase_forked(void)
+{
+    const enum xl_phase phase = xl_log.store ? XL_OPEN : XL_CLOSED;
+    word = xl_exit_has_begun() ? XL_EXITED : phase;
+    exit_parks_until = 0;
+}

@@ -1,0 +1,235 @@
+/* The steps of a batch, which sinks.h describes, across all sinks. */
+#include <errno.h>
+
+#include "buffer/loggers.h"
+#include "buffer/thread.h"
+#include "sink/accounting.h"
+#include "text/format.h"
+
+bool xl_loggers_take(const char *list, struct xl_span logger)
+{
+    bool only_exclusions = true;
+    bool taken = false;
+    size_t longest = 0;
+    while (*list) {
+        const bool excluded = *list == '-';
+        list += excluded;
+        const struct xl_span name = {list, strcspn(list, " ")};
+        list += name.size + (list[name.size] == ' ');
+        only_exclusions &= excluded;
+        if (name.size >= longest && xl_logger_is_within(logger, name)) {
+            longest = name.size;
+            taken = !excluded;
+        }
+    }
+    return longest ? taken : only_exclusions;
+}
+
+XL_INLINE bool takes(const struct xl_sink *sink, const struct xl_line *line)
+{
+    if (sink->level == XL_LEVEL_INHERIT ? line->below_root : (int)line->source->level < sink->level)
+        return false;
+    if (XL_UNLIKELY(line->from_callback) && !xl_sink_can(sink, XL_TAKES_CALLBACK_LINES))
+        return false;
+    return XL_LIKELY(!sink->loggers[0]) || xl_loggers_take(sink->loggers, line->source->logger);
+}
+
+bool xl_sinks_take(const struct xl_line *line)
+{
+    for (const struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        if (takes(sink, line))
+            return true;
+    return false;
+}
+
+/* Deals with a loss notice that is due, or a full buffer. False if the line has no room. */
+static XL_NOINLINE bool prepare_buffer(struct xl_sink *sink, enum xl_role role, int64_t wall)
+{
+    struct xl_buffer *const buffer = &sink->buffers[role];
+    xl_buffer_compact(buffer);
+    /* A takeover puts its notices only after it has sent the holder's. */
+    if (sink->has_unreported && role == XL_PRIMARY)
+        xl_sink_put_losses(sink, buffer, wall);
+    buffer->refused += !xl_buffer_has_room(buffer);
+    return xl_buffer_has_room(buffer);
+}
+
+bool xl_sinks_put(enum xl_role role, const struct xl_line *line)
+{
+    bool full = ++xl_table.lines_put[role] >= XL_BATCH_LINES;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        if (!takes(sink, line))
+            continue;
+        struct xl_buffer *const buffer = &sink->buffers[role];
+        buffer->taken++;
+        if (XL_UNLIKELY(sink->splits_minutes))
+            xl_buffer_note_time(buffer, line->wall);
+        const bool usual = !atomic_load_explicit(&sink->has_unreported, memory_order_relaxed) &&
+                           xl_buffer_has_room(buffer);
+        if (XL_LIKELY(usual) || prepare_buffer(sink, role, line->wall))
+            xl_buffer_add(buffer, xl_sink_encode(sink, buffer, line), line->source->level);
+        full |= buffer->end.bytes >= buffer->full_at;
+    }
+    return full;
+}
+
+void xl_sinks_say(const char *format, ...)
+{
+    enum { LONGEST = 1024 };
+    char room[LONGEST + XL_READ_SLACK];
+    va_list values;
+    va_start(values, format);
+    const size_t size = xl_vformat(room, LONGEST, format, values);
+    va_end(values);
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        xl_buffer_compact(&sink->buffers[XL_PRIMARY]);
+        xl_sink_put_notice(sink, &sink->buffers[XL_PRIMARY],
+                           (struct xl_span){room, XL_MIN(size, LONGEST)});
+    }
+    struct xl_outcome outcome;
+    xl_sinks_seal(XL_PRIMARY, true);
+    xl_sinks_write(XL_PRIMARY, NULL, &outcome);
+}
+
+void xl_sinks_report_loss(enum xl_counter cause, uint64_t count)
+{
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        xl_sink_add_unreported(sink, cause, count);
+}
+
+static bool has_pending(struct xl_buffer *buffer)
+{
+    return !xl_run_is_empty(xl_buffer_pending(buffer));
+}
+
+bool xl_sink_has_pending(struct xl_sink *sink)
+{
+    return has_pending(&sink->buffers[XL_PRIMARY]) || has_pending(&sink->buffers[XL_TAKEOVER]);
+}
+
+static void seal(struct xl_sink *sink, enum xl_role role)
+{
+    struct xl_buffer *const buffer = &sink->buffers[role];
+    if (!has_pending(buffer))
+        sink->takeover_is_older = role == XL_PRIMARY && has_pending(&sink->buffers[XL_TAKEOVER]);
+    const uint64_t refused = buffer->refused;
+    xl_buffer_seal(buffer);
+    if (XL_UNLIKELY(refused)) {
+        xl_count(XL_LOST_STALLED, refused);
+        xl_sink_add_unreported(sink, XL_LOST_STALLED, refused);
+        xl_sink_failed(sink, "keep more lines for", -ENOBUFS);
+    }
+}
+
+void xl_sinks_seal(enum xl_role role, bool extends)
+{
+    uint64_t taken = 0;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        taken += sink->buffers[role].taken;
+        sink->batch_lines = extends ? sink->batch_lines : 0;
+        seal(sink, role);
+    }
+    if (taken != xl_table.lines_put[role])
+        xl_count(XL_ACCEPTED, taken - xl_table.lines_put[role]);
+    xl_table.lines_put[role] = 0;
+}
+
+void xl_sinks_discard(enum xl_role role)
+{
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        xl_buffer_discard(&sink->buffers[role]);
+    xl_table.lines_put[role] = 0;
+}
+
+static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl_attempt *attempt)
+{
+    if (!has_pending(buffer))
+        return 0;
+    attempt->buffer = buffer;
+    if (buffer == &sink->buffers[attempt->role])
+        return sink->kind->send(sink, attempt);
+    /* Pairs with the check in xl_buffer_compact(). */
+    buffer->borrowed = true;
+    const int error = sink->kind->send(sink, attempt);
+    buffer->borrowed = false;
+    return error;
+}
+
+/* Sends the lines, and then the notices that are still due. False if any are left pending. */
+static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
+{
+    struct xl_buffer *const own = &sink->buffers[attempt->role];
+    int error = 0;
+    for (unsigned age = 0; age < 2 && !error; age++)
+        error = send_buffer(sink, xl_sink_buffer_by_age(sink, age), attempt);
+    if (XL_UNLIKELY(sink->has_unreported) && !error && !own->taken &&
+        xl_owner_may_proceed(attempt->role)) {
+        xl_buffer_compact(own);
+        if (xl_sink_put_losses(sink, own, xl_wall())) {
+            seal(sink, attempt->role);
+            error = send_buffer(sink, own, attempt);
+        }
+    }
+    if (error && error != -EAGAIN) {
+        sink->last_error = error;
+        xl_sink_failed(sink, "write to", error);
+        xl_sink_lose(sink, XL_LOST_ERROR);
+    }
+    xl_buffer_compact(own);
+    return error != -EAGAIN;
+}
+
+static bool is_waited_for(const struct xl_sink *sink)
+{
+    return xl_sink_can(sink, XL_HOLDS_UP_DRAIN) && !xl_table.abandoned &&
+           (xl_table.overflow == XL_OVERFLOW_BLOCK || xl_table.count == 1);
+}
+
+void xl_outcome_clear(struct xl_outcome *outcome)
+{
+    outcome->progress = XL_SENT;
+    outcome->skipped = false;
+    outcome->count = 0;
+    outcome->retry = XL_NEVER;
+    outcome->down = 0;
+}
+
+void xl_sinks_write(enum xl_role role, struct xl_journal *journal, struct xl_outcome *outcome)
+{
+    const bool in_handler = xl_context() & XL_IN_HANDLER;
+    XL_ASSERT((xl_context() & XL_IN_DRAIN) && (in_handler || role == XL_PRIMARY));
+    bool all_down = true;
+    xl_outcome_clear(outcome);
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        if (in_handler && !xl_sink_can(sink, XL_RUNS_IN_HANDLER)) {
+            outcome->skipped |= xl_sink_has_pending(sink);
+            continue;
+        }
+        struct xl_attempt attempt = {
+            .role = role, .journal = journal, .wait_fd = -1, .retry = XL_NEVER};
+        if (XL_LIKELY(send_all(sink, &attempt)))
+            continue;
+        if (attempt.wait_fd >= 0)
+            outcome->fds[outcome->count++] = (struct pollfd){attempt.wait_fd, POLLOUT, 0};
+        outcome->retry = XL_MIN(outcome->retry, attempt.retry);
+        all_down &= attempt.down != 0;
+        outcome->down = all_down ? attempt.down : 0;
+        if (is_waited_for(sink) && !attempt.down)
+            outcome->progress = XL_STALLED;
+        else if (outcome->progress == XL_SENT)
+            outcome->progress = XL_BACKLOG;
+    }
+}
+
+void xl_sinks_abandon(void)
+{
+    xl_table.abandoned = true;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        if (xl_sink_can(sink, XL_RUNS_IN_HANDLER))
+            xl_sink_lose(sink, XL_LOST_STALLED);
+}
+
+void xl_sinks_resume(void)
+{
+    xl_table.abandoned = false;
+}
