@@ -3,6 +3,7 @@ suite_sources += files(
   'arguments.c',
   'clock.c',
   'core.c',
+  'fast_path.c',
   'flushing.c',
   'host.c',
   'levels.c',
@@ -12,3 +13,6 @@ suite_sources += files(
   'version.c',
 )
 suite_programs += hello
+suite_programs += executable('fast_path', '../portable/fast_path.c',
+  dependencies: [support_dep, crosslog_testing_dep],
+)
