@@ -29,14 +29,26 @@ build_tests() {
     build tests
 }
 
-# run_portable NAME [EMULATOR...]: runs the programs that need nothing but a C library.
+# run_portable NAME [RUNNER]: runs the programs that need nothing but a C library. A runner gets
+# the build tree and the programs. Without one they run here, where status 77 means a skip.
 run_portable() {
-    local program programs=(tests/stress/stress tests/stress/crash tests/signals/deaths tests/text/scan)
+    local program status passed=() programs=(tests/stress/stress tests/stress/crash
+        tests/signals/deaths tests/text/scan tests/core/fast_path)
     build "$1" "${programs[@]}"
+    if (($# > 1)); then
+        "$2" ".build/$1" "${programs[@]}"
+        return
+    fi
     for program in "${programs[@]}"; do
-        quietly "${@:2}" ".build/$1/$program"
+        status=0
+        quietly ".build/$1/$program" 2>".build/$1/output" || status=$?
+        case $status in
+        0) passed+=("${program##*/}") ;;
+        77) say "Skipped ${program##*/} on $1. $(head -n 1 ".build/$1/output")" ;;
+        *) die "$(<".build/$1/output")" ;;
+        esac
     done
-    echo "Passed on $1: ${programs[*]##*/}"
+    echo "Passed on $1: ${passed[*]}"
 }
 
 stage_format() {
@@ -109,9 +121,9 @@ stage_musl() {
 }
 
 stage_aarch64() {
-    need_toolchain gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    need_toolchain gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     configure aarch64 "${strict[@]}" -Dlibuv=disabled --cross-file .ci/aarch64.ini
-    run_portable aarch64 qemu-aarch64 -L /usr/aarch64-linux-gnu
+    run_portable aarch64 .ci/arm64
 }
 
 stage_header() {
