@@ -40,5 +40,8 @@ if criterion.found()
       dependencies: library,
     )
     suite_programs += executable('lifespan-' + kind, 'programs/lifespan.c', dependencies: library)
+    suite_programs += executable('exiting-' + kind, 'programs/exiting.c', 'fixture.c',
+      dependencies: [library, support_dep],
+    )
   endforeach
 endif

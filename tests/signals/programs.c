@@ -131,6 +131,56 @@ Test(signals, constructors_and_destructors_of_every_kind_log)
     }
 }
 
+static void check_fork_in_exit(const char *moment, const char *action)
+{
+    static const char *const kinds[] = {"shared", "static"};
+    /* The child lacks the threads that hold some of its pointers. */
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *const program = text_of(PROGRAMS "exiting-%s", kinds[i]);
+        for (EACH_MODE(fixture)) {
+            setenv("CROSSLOG", fixture_settings(fixture, ""), 1);
+            const struct child parent = run_program(ARGV(program, moment, action));
+            cr_assert(parent.code == 0, "%s library: %s\n%s", kinds[i], describe_child(parent),
+                      describe_fixture(fixture));
+            cr_assert_str_eq(parent.out, "checked\n");
+            expect_logged(fixture, "line of the parent", 1);
+            expect_logged(fixture, "line of the child", 1);
+            expect_logged(fixture, "(SIGSEGV)", strcmp(action, "crash") == 0);
+        }
+    }
+}
+
+Test(signals, a_child_forked_during_the_exit_drain_logs_and_exits)
+{
+    check_fork_in_exit("during", "log");
+}
+
+Test(signals, a_child_forked_during_the_exit_drain_reports_its_crash)
+{
+    check_fork_in_exit("during", "crash");
+}
+
+Test(signals, a_child_forked_during_the_exit_drain_has_its_own_signal_pipe)
+{
+    check_fork_in_exit("during", "signal");
+}
+
+Test(signals, a_child_forked_after_the_exit_drain_logs_and_exits)
+{
+    check_fork_in_exit("after", "log");
+}
+
+Test(signals, a_child_forked_after_the_exit_drain_reports_its_crash)
+{
+    check_fork_in_exit("after", "crash");
+}
+
+Test(signals, a_child_forked_after_the_exit_drain_has_its_own_signal_pipe)
+{
+    check_fork_in_exit("after", "signal");
+}
+
 static int run_crash_example(void *unused)
 {
     (void)unused;
