@@ -29,6 +29,84 @@ TEST_MODES(accounting, block_delivers_a_burst_of_a_hundred_pools)
     assert_counters_agree(tally, SENT);
 }
 
+enum { SHORT_WRITERS = 3, LONG_LINES = 2, LONG_SIZE = 65500 };
+
+struct contention {
+    size_t field_size; /* of each long line */
+    atomic_long short_lines[SHORT_WRITERS];
+    atomic_int long_lines;
+    atomic_bool stop;
+};
+
+static void log_short_lines(int writer, void *context)
+{
+    struct contention *const contention = context;
+    for (long n = 0; !contention->stop; contention->short_lines[writer] = ++n)
+        log_numbered(writer, n, n + 1);
+}
+
+static void log_long_lines(int number, void *context)
+{
+    struct contention *const contention = context;
+    for (long n = 0; n < LONG_LINES; n++, contention->long_lines++)
+        CROSSLOG_LOG_WITH(NULL, INFO, (crosslog_str("more", padding(contention->field_size))),
+                          NUMBERED(SHORT_WRITERS + number, n, LONG_SIZE));
+}
+
+static long count_short_lines(const struct contention *contention)
+{
+    long count = 0;
+    for (int writer = 0; writer < SHORT_WRITERS; writer++)
+        count += contention->short_lines[writer];
+    return count;
+}
+
+/* The short lines go on until the long ones have returned, so the pool never empties by itself. */
+static void check_long_lines(const char *mode, const char *memory, int threads, size_t field_size)
+{
+    enum { MORE_THAN_THE_POOL = 4000 };
+    struct contention contention = {.field_size = field_size};
+    struct test_pipe *const pipe = make_pipe();
+    start_reading(pipe, 1);
+    /* The fixed field lengthens the output, so a batch frees fewer pages than a long line needs. */
+    open_log("mode=%s memory=%s overflow=block field.wide=%s file='%s'", mode, memory, padding(250),
+             pipe->path);
+    struct team *const short_team = start_team(SHORT_WRITERS, log_short_lines, &contention);
+    cr_assert(EVENTUALLY(count_short_lines(&contention) > MORE_THAN_THE_POOL));
+
+    struct team *const long_team = start_team(threads, log_long_lines, &contention);
+    const bool has_loop = strcmp(mode, "loop") == 0;
+    const int expected = threads * LONG_LINES;
+    (void)EVENTUALLY((has_loop && crosslog_loop_drain() < 0) || contention.long_lines == expected);
+    const int returned = contention.long_lines;
+    contention.stop = true;
+    join_team(short_team);
+    join_team(long_team);
+    cr_assert_eq(returned, expected, "%d of %d long lines returned, beside %ld short ones",
+                 returned, expected, count_short_lines(&contention));
+
+    assert_ok(crosslog_flush(-1));
+    const struct tally tally = tally_file(finish_reading(pipe), SHORT_WRITERS + threads, 0);
+    assert_complete(tally);
+    cr_assert_eq(tally.seen, count_short_lines(&contention) + expected);
+}
+
+TEST_MODES(accounting, block_admits_a_long_line_among_short_ones)
+{
+    check_long_lines(mode, "192K", 1, 0);
+}
+
+/* The pool is then as small as it can be: one line of max_line, with all the fields it can have. */
+TEST_MODES(accounting, block_admits_a_line_that_needs_the_whole_pool)
+{
+    check_long_lines(mode, "16K", 1, PADDING_MAX);
+}
+
+TEST_MODES(accounting, block_admits_the_long_lines_of_several_threads)
+{
+    check_long_lines(mode, "16K", 3, 0);
+}
+
 TEST_MODES(accounting, drop_never_waits_for_a_stalled_sink_and_reports_the_rest)
 {
     struct test_pipe *const pipe = make_full_pipe();
