@@ -3,7 +3,7 @@ executable('kills', 'kills.c', 'fixture.c', '../stress/trial.c',
 )
 
 suite_sources += files(
-  'batches.c', 'damage.c', 'files.c', 'recovery.c', 'sample.c', 'fixture.c', 'steps.c', 'tool.c',
-  'victims.c',
+  'batches.c', 'callbacks.c', 'damage.c', 'files.c', 'recovery.c', 'sample.c', 'fixture.c',
+  'steps.c', 'tool.c', 'victims.c',
 )
 suite_programs += [crosslog_recover, spool_example]
