@@ -57,6 +57,60 @@ Test(routing, the_longest_name_in_a_list_of_loggers_decides)
                      "loggers=%s, logger %s", cases[i].list, cases[i].logger);
 }
 
+/* Each line is the name of its logger. */
+static void log_to_loggers_in_mixed_case(void)
+{
+    static struct crosslog_logger loggers[] = {
+        CROSSLOG_LOGGER("Audit"),   CROSSLOG_LOGGER("AUDIT.Login"), CROSSLOG_LOGGER("audit.files"),
+        CROSSLOG_LOGGER("Auditor"), CROSSLOG_LOGGER("net"),         CROSSLOG_LOGGER("net.TLS"),
+    };
+    for (size_t i = 0; i < COUNT_OF(loggers); i++)
+        CROSSLOG_LOG(&loggers[i], INFO, "%s", loggers[i].name);
+    assert_ok(crosslog_close());
+}
+
+static const struct {
+    const char *list, *taken;
+} lists_in_mixed_case[] = {
+    {"Audit", "Audit\nAUDIT.Login\naudit.files\n"},
+    {"audit", "Audit\nAUDIT.Login\naudit.files\n"},
+    {"aUDIT.LOGIN", "AUDIT.Login\n"},
+    {"NET", "net\nnet.TLS\n"},
+    {"-Audit", "Auditor\nnet\nnet.TLS\n"},
+    {"-audit,-NET.tls", "Auditor\nnet\n"},
+    {"AUDIT,-audit.login", "Audit\naudit.files\n"},
+    {"-Net,net.tls,auditor", "Auditor\nnet.TLS\n"},
+};
+
+static void assert_taken(const char *path, size_t row)
+{
+    const char *const taken = read_file(path, NULL);
+    cr_assert_str_eq(taken, lists_in_mixed_case[row].taken, "loggers=%s took:\n%s",
+                     lists_in_mixed_case[row].list, taken);
+}
+
+Test(routing, the_first_sink_matches_loggers_in_any_letter_case)
+{
+    for (size_t row = 0; row < COUNT_OF(lists_in_mixed_case); row++) {
+        write_file(log_path(), "");
+        open_log("format=raw loggers='%s'", lists_in_mixed_case[row].list);
+        log_to_loggers_in_mixed_case();
+        assert_taken(log_path(), row);
+    }
+}
+
+Test(routing, added_sinks_match_loggers_in_any_letter_case)
+{
+    const char *paths[COUNT_OF(lists_in_mixed_case)];
+    open_log("file=none");
+    for (size_t row = 0; row < COUNT_OF(paths); row++)
+        paths[row] = add_file(text_of("sink-%zu", row),
+                              text_of("format=raw loggers='%s'", lists_in_mixed_case[row].list));
+    log_to_loggers_in_mixed_case();
+    for (size_t row = 0; row < COUNT_OF(paths); row++)
+        assert_taken(paths[row], row);
+}
+
 Test(routing, a_line_that_no_sink_takes_is_not_accepted)
 {
     open_log("loggers=access");
