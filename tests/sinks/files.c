@@ -122,6 +122,135 @@ Test(files, a_line_that_an_earlier_run_tore_is_ended)
     cr_assert_str_eq(read_file(log_path(), NULL), "whole\ntor\nfresh\n");
 }
 
+static void append(const char *text)
+{
+    const int fd = open(log_path(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    MUST(write(fd, text, strlen(text)) == (ssize_t)strlen(text));
+    close(fd);
+}
+
+/* All that the file held once the other writer had written. */
+static const char *earlier_bytes;
+
+/* As stdio does when its buffer is full, and as a kill does to a write. */
+static void stop_in_mid_line_at_the_page(void)
+{
+    append(padding(4096 - size_of(log_path())));
+    earlier_bytes = read_file(log_path(), NULL);
+}
+
+static void interfere_before_the_write(const char *step)
+{
+    if (strcmp(step, "sink: before write") != 0)
+        return;
+    remove_hooks();
+    stop_in_mid_line_at_the_page();
+}
+
+static void open_shared_file(void)
+{
+    open_log("format=raw mode=unbuffered");
+    append("another process\n");
+    CROSSLOG_INFO("first");
+}
+
+/* Returns what follows the earlier bytes. */
+static const char *assert_earlier_bytes_unchanged(void)
+{
+    const char *const text = read_file(log_path(), NULL);
+    size_t same = 0;
+    while (earlier_bytes[same] && text[same] == earlier_bytes[same])
+        same++;
+    cr_assert(!earlier_bytes[same], "byte %zu has changed", same);
+    return text + same;
+}
+
+Test(files, a_line_runs_on_from_one_that_another_writer_has_just_left_unfinished)
+{
+    open_shared_file();
+    xl_hooks.step = interfere_before_the_write;
+    CROSSLOG_INFO("second");
+    assert_ok(crosslog_close());
+    cr_assert_str_eq(assert_earlier_bytes_unchanged(), "second\n");
+}
+
+Test(files, the_unfinished_line_of_another_writer_is_never_changed)
+{
+    open_shared_file();
+    stop_in_mid_line_at_the_page();
+    CROSSLOG_INFO("second");
+    assert_ok(crosslog_close());
+    /* A newline comes first if the sink happened to check its file in between. */
+    const char *const rest = assert_earlier_bytes_unchanged();
+    cr_assert_str_eq(rest + (rest[0] == '\n'), "second\n");
+}
+
+/* A standard descriptor without O_APPEND, as a shell's `>` and `<>` give. */
+struct redirection {
+    int fd;
+    const char *settings; /* NULL leaves the log closed */
+    bool has_old_line;    /* else another writer appends one between the lines */
+};
+
+static int log_through_a_redirection(void *context)
+{
+    const struct redirection *const redirection = context;
+    const int fd = open(log_path(), (redirection->has_old_line ? O_RDWR : O_WRONLY) | O_CLOEXEC);
+    MUST(dup2(fd, redirection->fd) == redirection->fd);
+    if (redirection->settings)
+        open_log("%s", redirection->settings);
+    CROSSLOG_INFO(NUMBERED(0, 0, 10));
+    MUST(crosslog_flush(-1) == 0);
+    if (!redirection->has_old_line)
+        append("numbered 1/0 0:;\n");
+    CROSSLOG_INFO(NUMBERED(0, 1, 10));
+    MUST(crosslog_flush(-1) == 0);
+    append("numbered 1/1 0:;\n");
+    crosslog_emergency(CROSSLOG_LEVEL_INFO, NUMBERED(0, 2, 10));
+    return 0;
+}
+
+static void check_redirection(struct redirection redirection)
+{
+    write_file(log_path(), redirection.has_old_line ? "numbered 1/0 0:;\n" : "");
+    assert_exited(run_child(log_through_a_redirection, &redirection), 0);
+    const struct tally tally = tally_file(log_path(), 2, 2);
+    cr_assert(is_complete(tally) && tally.seen == 5 && !tally.other, "%s, with %s:\n%s",
+              describe_tally(tally), redirection.settings ? redirection.settings : "a closed log",
+              read_file(log_path(), NULL));
+}
+
+static void check_redirected_sinks(bool has_old_line)
+{
+    static const char *const modes[] = {"background", "buffered", "unbuffered", "loop"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        check_redirection((struct redirection){
+            STDOUT_FILENO, text_of("file=stdout mode=%s", modes[i]), has_old_line});
+        check_redirection((struct redirection){
+            STDERR_FILENO, text_of("file=stderr mode=%s", modes[i]), has_old_line});
+    }
+}
+
+Test(files, a_redirected_sink_keeps_what_the_file_had)
+{
+    check_redirected_sinks(true);
+}
+
+Test(files, a_redirected_sink_keeps_what_another_writer_appends)
+{
+    check_redirected_sinks(false);
+}
+
+Test(files, stderr_of_a_closed_log_keeps_what_the_file_had)
+{
+    check_redirection((struct redirection){.fd = STDERR_FILENO, .has_old_line = true});
+}
+
+Test(files, stderr_of_a_closed_log_keeps_what_another_writer_appends)
+{
+    check_redirection((struct redirection){.fd = STDERR_FILENO, .has_old_line = false});
+}
+
 Test(files, file_mode_is_exact_whatever_the_umask)
 {
     umask(077);
