@@ -34,6 +34,9 @@ if criterion.found()
   suite_programs += executable('poisoned', 'programs/poisoned.c', 'fixture.c',
     dependencies: [installed['shared'], support_dep],
   )
+  suite_programs += executable('stack', 'programs/stack.c', 'fixture.c',
+    dependencies: [installed['shared'], support_dep],
+  )
   foreach kind, library : installed
     suite_programs += shared_module('plugin-' + kind, 'programs/plugin.c',
       name_prefix: '',

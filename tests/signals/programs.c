@@ -52,6 +52,17 @@ Test(signals, an_unsafe_call_on_a_signal_path_would_be_caught)
     assert_contains(run_poisoned(settings, "planted-snprintf").err, "an unsafe call");
 }
 
+Test(signals, an_emergency_call_takes_at_most_5_kb_of_stack)
+{
+#ifndef __OPTIMIZE__
+    cr_skip_test("the limit is for optimized builds");
+#endif
+    if (is_sanitized())
+        cr_skip_test("a sanitizer enlarges stack frames");
+    const struct child program = run_program(ARGV(PROGRAMS "stack"));
+    cr_assert(program.code == 0, "%s\n%s", describe_child(program), program.out);
+}
+
 static struct child run_host(const struct fixture *fixture, const char *plugin, const char *ending)
 {
     const char *const program = PROGRAMS "host";
