@@ -31,6 +31,9 @@ if criterion.found()
   suite_programs += executable('closing', 'programs/closing.c', 'fixture.c',
     dependencies: [installed['static'], support_dep],
   )
+  suite_programs += executable('footprint', 'programs/footprint.c',
+    dependencies: [installed['shared'], support_dep],
+  )
   suite_programs += executable('poisoned', 'programs/poisoned.c', 'fixture.c',
     dependencies: [installed['shared'], support_dep],
   )

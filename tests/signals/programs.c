@@ -10,6 +10,28 @@ Test(signals, the_portable_deaths_pass)
     assert_exited(run_program(ARGV(PROGRAMS "deaths")), 0);
 }
 
+static long measure_footprint(const char *what)
+{
+    if (is_sanitized())
+        cr_skip_test("a sanitizer adds memory of its own");
+    const struct child program = run_program(ARGV(PROGRAMS "footprint", what));
+    assert_exited(program, 0);
+    return strtol(program.out, NULL, 10);
+}
+
+/* mlockall() locks all of it, and an ordinary user may lock 8 MB. */
+Test(signals, the_shared_library_has_under_256_kb_of_writable_segments)
+{
+    const long size = measure_footprint("segments");
+    cr_assert(size > 0 && size < 256 << 10, "it has %ld KB", size >> 10);
+}
+
+Test(signals, an_open_log_adds_under_16_mb_of_accessible_address_space)
+{
+    const long size = measure_footprint("open");
+    cr_assert(size > 0 && size < 16 << 20, "it adds %ld KB", size >> 10);
+}
+
 static struct child run_poisoned(const char *settings, const char *ending)
 {
     enum { TRAPPED = 99 };
