@@ -53,7 +53,8 @@ Test(signals, pipe_gives_a_byte_for_each_signal)
 
 Test(signals, pipe_refuses_bad_signals_and_changes_nothing)
 {
-    const int bad[] = {0, -1, NSIG, SIGKILL, SIGSTOP, SIGSEGV, SIGABRT, SIGRTMIN - 1};
+    const int bad[] = {0,       -1,      NSIG,    SIGKILL, SIGSTOP,
+                       SIGSEGV, SIGABRT, SIGTRAP, SIGSYS,  SIGRTMIN - 1};
     handle(SIGUSR1, SIG_IGN, 0);
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         cr_assert_eq(crosslog_signal_pipe((const int[]){SIGUSR1, bad[i]}, 2), -EINVAL);

@@ -33,6 +33,19 @@ static void call_astray(void)
     exit(1);
 }
 
+#if defined(__x86_64__) || defined(__i386__)
+#define TRAP_SIGNAL SIGILL
+#define TRAP_REPORT "(SIGILL)"
+#else
+#define TRAP_SIGNAL SIGTRAP
+#define TRAP_REPORT "(SIGTRAP)"
+#endif
+
+static void trap(void)
+{
+    __builtin_trap();
+}
+
 static const struct death {
     void (*cause)(void);
     int signal;
@@ -42,6 +55,7 @@ static const struct death {
     {fault, SIGSEGV, "/deaths+0x"},
     {call_astray, SIGSEGV, "] #1 /"},
     {overflow_a_worker, SIGSEGV, "] #0 /"},
+    {trap, TRAP_SIGNAL, TRAP_REPORT},
     {abort, SIGABRT, "(SIGABRT)"},
     {terminate, SIGTERM, "(SIGTERM)"},
 };
