@@ -19,17 +19,22 @@
 
 enum { FIELDS_ROOM = 384, LEAST_TEXT_ROOM = 256 };
 
-XL_NOINLINE void xl_write_direct(struct xl_line *line, int64_t deadline)
+void xl_write_direct(struct xl_line *line, int64_t deadline)
 {
-    char small[2048];
+    /* Not on the stack, which may be a handler's. Whoever finds it taken maps memory instead. */
+    static char shared[8192];
+    static _Atomic bool taken;
     line->wall = xl_wall();
     const size_t room = xl_encode_plain_room(line);
-    char *const text = room <= sizeof small ? small : xl_map(room);
+    char *const text =
+        room <= sizeof shared && !atomic_exchange(&taken, true) ? shared : xl_map(room);
     if (!text)
         return;
-    xl_write_without_signals(STDERR_FILENO, text, (size_t)(xl_encode_plain(line, text) - text),
-                             deadline);
-    if (text != small)
+    const size_t size = (size_t)(xl_encode_plain(line, text) - text);
+    xl_write_without_signals(STDERR_FILENO, text, size, deadline);
+    if (text == shared)
+        taken = false;
+    else
         xl_unmap(text, room);
 }
 
@@ -84,13 +89,9 @@ static void fill_slot(const struct xl_store *store, uint32_t slot, const struct 
     XL_STEP("emergency: published");
 }
 
-/* False if the log is closed. Not inlined, so that its stack is free again for the pass. */
-static XL_NOINLINE bool record(const struct xl_call *call)
+/* False if the log is closed. */
+static XL_NOINLINE bool record(const struct xl_call *call, struct xl_span text)
 {
-    char formatted[XL_SLOT_SIZE + XL_READ_SLACK];
-    const size_t size = xl_call_message(call, formatted, XL_SLOT_SIZE, xl_vformat);
-    const struct xl_span text = {formatted, XL_MIN(size, (size_t)XL_SLOT_SIZE)};
-
     struct xl_identity fallback;
     struct xl_origin origin = xl_thread_origin(&fallback);
     struct xl_source source =
@@ -126,12 +127,20 @@ static XL_NOINLINE bool record(const struct xl_call *call)
     return true;
 }
 
+/* Neither is inlined, so that formatting, recording and the pass do not add up on the stack. */
+static XL_NOINLINE bool format_and_record(const struct xl_call *call)
+{
+    char text[XL_SLOT_SIZE + XL_READ_SLACK];
+    const size_t size = xl_call_message(call, text, XL_SLOT_SIZE, xl_vformat);
+    return record(call, (struct xl_span){text, XL_MIN(size, (size_t)XL_SLOT_SIZE)});
+}
+
 void xl_emergency_submit(const struct xl_call *call)
 {
     const struct xl_host_state host = xl_host_save();
     const unsigned context = xl_context_enter(XL_IN_HANDLER);
     xl_tsan_before_callbacks();
-    if (record(call) && !(context & XL_IN_CRASH))
+    if (format_and_record(call) && !(context & XL_IN_CRASH))
         ask_for_pass();
     xl_context_set(context);
     xl_host_restore(host);

@@ -42,6 +42,7 @@ __attribute__((destructor(101))) static void drain_at_exit(void)
     /* If a handler that interrupted the library has called exit(), that code never resumes. */
     const unsigned context = xl_context() & ~(unsigned)(XL_IN_HANDLER | XL_IN_CRASH);
     xl_context_set(context | XL_IN_EXIT);
+    xl_phase_note_exit();
     if (xl_owner_is_me()) {
         /* exit() came from a callback, or from a handler that interrupted this thread's drain. */
         xl_phase_set(XL_EXITING);
@@ -63,5 +64,5 @@ void xl_log_watch_exit(void)
 {
     static bool installed;
     if (!installed)
-        installed = at_quick_exit(drain_at_exit) == 0;
+        installed = at_quick_exit(drain_at_exit) == 0 && atexit(xl_phase_note_exit) == 0;
 }

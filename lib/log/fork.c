@@ -58,6 +58,7 @@ static void renew_log(bool in_use)
     xl_log.store = xl_log_new_store();
     /* With no memory left the child's log is closed, and its lines go to stderr. */
     if (!xl_log.store) {
+        xl_phase_set(XL_CLOSED);
         xl_pass_attach(NULL);
         xl_sinks_close();
     }
@@ -67,6 +68,7 @@ void xl_log_after_fork_in_child(void)
 {
     if (!held.has_control)
         xl_lock_reset(&xl_log.control);
+    xl_phase_forked();
     xl_threads_forked();
     xl_writer_forked();
     xl_slots_reset();
@@ -76,7 +78,6 @@ void xl_log_after_fork_in_child(void)
     xl_pass_progress.waiters = 0;
     if (xl_log.store)
         renew_log(held.context & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER));
-    xl_phase_forked();
     xl_log_after_fork();
     xl_own_mark_forked();
 }

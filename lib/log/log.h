@@ -54,6 +54,7 @@ void xl_dying_end(void);
  */
 void xl_park_if_ending(void);
 
+void xl_phase_note_exit(void);
 void xl_phase_forked(void);
 
 /* open.c */
@@ -81,7 +82,7 @@ bool xl_log_finish_calls(int64_t limit, bool *in_time);
  */
 void xl_log_recover(void);
 
-/* exit.c: installs the handler for quick_exit(), once. */
+/* exit.c: installs the handlers for exit() and quick_exit(), once. */
 void xl_log_watch_exit(void);
 
 /* fork.c. Signals are blocked from the first of these until one of the others. */

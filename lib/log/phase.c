@@ -9,6 +9,9 @@ struct xl_log xl_log;
 enum { PHASE_MASK = 0xff, ONE_HANDLER = 0x100 };
 static _Atomic unsigned word;
 
+/* exit() was called, though the exit drain may be yet to come. */
+static _Atomic bool exit_was_called;
+
 static _Atomic int64_t exit_parks_until;
 static _Atomic int64_t handler_parks_until;
 
@@ -69,10 +72,15 @@ void xl_park_if_ending(void)
     }
 }
 
-/* The child of an exiting process will run no destructors of its own, so it must not buffer. */
+void xl_phase_note_exit(void)
+{
+    exit_was_called = true;
+}
+
+/* The child of an exiting process may never run the destructors, so it must not buffer. */
 void xl_phase_forked(void)
 {
     const enum xl_phase phase = xl_log.store ? XL_OPEN : XL_CLOSED;
-    word = xl_exit_has_begun() ? XL_EXITED : phase;
+    word = exit_was_called ? XL_EXITED : phase;
     exit_parks_until = 0;
 }
