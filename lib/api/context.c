@@ -4,13 +4,11 @@
  */
 #include <crosslog.h>
 #include <errno.h>
-#include <string.h>
 
 #include "buffer/fields.h"
-#include "buffer/thread.h"
 #include "log/submit.h"
-#include "os/error.h"
 #include "os/host.h"
+#include "os/sys.h"
 #include "text/utf8.h"
 
 /* The flusher must not register from a callback, or it would keep itself running. */

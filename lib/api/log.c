@@ -1,10 +1,12 @@
-/* The log calls that have no shape of their own. Each tries the fast path, then the slow one. */
+/* The log calls that have no shape of their own. Each tries the fast path, if it has one. */
 #include <crosslog.h>
 
 #include "api/shapes.h"
 #include "buffer/fast.h"
 #include "buffer/loggers.h"
 #include "log/submit.h"
+#include "text/format.h"
+#include "text/utf8.h"
 
 static void log_slowly(struct crosslog_site_v1 *handle, const unsigned char *gate,
                        const struct crosslog_field *fields, const char *format, va_list *values)
@@ -119,4 +121,75 @@ const unsigned char *crosslog_find_gate_v1(struct crosslog_logger *logger)
     /* Release: pairs with the acquire in crosslog_gate_of_(). */
     __atomic_store_n(&logger->gate_, gate, __ATOMIC_RELEASE);
     return gate;
+}
+
+/* Rate limits. They order nothing but themselves, so their atomics are relaxed. */
+
+static bool passes_by_time(struct crosslog_limit_v1 *limit, int64_t ms)
+{
+    const uint64_t now = (uint64_t)xl_monotonic();
+    const uint64_t pause = (uint64_t)XL_MIN(XL_MAX(ms, 0), INT64_MAX / XL_MS) * XL_MS;
+    uint64_t next = __atomic_load_n(&limit->next, __ATOMIC_RELAXED);
+    return pause == 0 ||
+           (now >= next && __atomic_compare_exchange_n(&limit->next, &next, now + pause, false,
+                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+}
+
+int64_t crosslog_pass_v1(struct crosslog_limit_v1 *limit, int kind, int64_t amount)
+{
+    if (kind == CROSSLOG_LIMIT_ONCE_) {
+        const bool passed = __atomic_load_n(&limit->next, __ATOMIC_RELAXED) ||
+                            __atomic_exchange_n(&limit->next, 1, __ATOMIC_RELAXED);
+        return passed ? -1 : 0;
+    }
+    const bool passes =
+        kind == CROSSLOG_LIMIT_TIME_
+            ? passes_by_time(limit, amount)
+            : __atomic_fetch_add(&limit->next, 1, __ATOMIC_RELAXED) % (uint64_t)XL_MAX(amount, 1) ==
+                  0;
+    if (passes)
+        return (int64_t)__atomic_exchange_n(&limit->suppressed, 0, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&limit->suppressed, 1, __ATOMIC_RELAXED);
+    return -1;
+}
+
+enum { ROW_BYTES = 16, LONGEST_LABEL = 256 };
+
+/* label 00000010  68 65 6c 6c 6f 0a                                |hello.| */
+static struct xl_span format_row(char *out, size_t room, struct xl_span label, size_t offset,
+                                 const unsigned char *bytes, size_t count)
+{
+    char hex[3 * ROW_BYTES];
+    char ascii[ROW_BYTES];
+    for (size_t i = 0; i < count; i++) {
+        xl_format(hex + 3 * i, 3, "%02x ", bytes[i]);
+        ascii[i] = (char)(bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.');
+    }
+    return xl_format(out, room, "%.*s%s%08zx  %-*.*s |%.*s|", (int)label.size, label.data,
+                     label.size ? " " : "", offset, (int)sizeof hex, (int)(3 * count), hex,
+                     (int)count, ascii);
+}
+
+void crosslog_hexdump(struct crosslog_logger *logger, enum crosslog_level level, const char *label,
+                      const void *data, size_t size)
+{
+    if (!crosslog_enabled(logger, level))
+        return;
+    struct xl_span name = xl_span_of(label);
+    name.size = xl_utf8_cut(name, LONGEST_LABEL);
+    const size_t total = data ? size : 0;
+    const unsigned char *const bytes = data ? data : "";
+
+    /* An empty buffer still gets its row. */
+    size_t offset = 0;
+    do {
+        char row[LONGEST_LABEL + 128];
+        const size_t count = XL_MIN(total - offset, (size_t)ROW_BYTES);
+        xl_submit(&(const struct xl_call){
+            .gate = crosslog_gate_of_(logger),
+            .level = level,
+            .text = format_row(row, sizeof row, name, offset, bytes + offset, count),
+        });
+        offset += count;
+    } while (offset < total);
 }

@@ -1,1 +1,1 @@
-sources += files('context.c', 'control.c', 'hexdump.c', 'limit.c', 'log.c', 'shapes.c')
+sources += files('context.c', 'control.c', 'log.c', 'shapes.c')

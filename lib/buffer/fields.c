@@ -1,6 +1,5 @@
 #include "buffer/fields.h"
 
-#include "os/base.h"
 #include "text/utf8.h"
 
 _Static_assert((int)XL_FIELD_INT == CROSSLOG_TYPE_INT_ &&

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <crosslog.h>
-#include <string.h>
 
 #include "buffer/format_v1.h"
 

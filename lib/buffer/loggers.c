@@ -1,13 +1,11 @@
 #include "buffer/loggers.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "buffer/registry.h"
 #include "buffer/thread.h"
-#include "os/error.h"
 #include "os/process.h"
-#include "settings/words.h"
+#include "os/sys.h"
 #include "text/utf8.h"
 
 enum { BUCKETS = 256, MOST_LOGGERS = 65536 };

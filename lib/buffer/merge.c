@@ -1,10 +1,5 @@
 #include "buffer/merge.h"
 
-#include <string.h>
-
-#include "buffer/message.h"
-#include "os/hooks.h"
-
 XL_INLINE struct xl_record record_at(const char *at)
 {
     struct xl_record record;

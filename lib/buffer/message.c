@@ -1,6 +1,4 @@
-#include "buffer/message.h"
-
-#include <string.h>
+#include "buffer/line.h"
 
 #include "buffer/loggers.h"
 #include "text/utf8.h"

@@ -1,10 +1,6 @@
 #include "buffer/sites.h"
 
-#include <string.h>
-
-#include "buffer/message.h"
 #include "buffer/registry.h"
-#include "os/base.h"
 #include "os/memory.h"
 
 enum { BUCKETS = 1024, MOST_SIBLINGS = 8 };

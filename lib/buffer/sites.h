@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "buffer/format_v1.h"
 #include "buffer/line.h"
 
 enum { XL_SITE_NUMBERS = UINT16_MAX + 1, XL_SHAPE_ARGUMENTS = 4 };

@@ -1,7 +1,5 @@
 #include "buffer/thread.h"
 
-#include <string.h>
-
 #include "buffer/registry.h"
 #include "os/deadlines.h"
 #include "os/memory.h"

@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include "buffer/format_v1.h"
 #include "buffer/line.h"
 
 enum { XL_THREADS = 32768, XL_SHARED_LANE = 0, XL_CONTEXT_DEPTH = 32, XL_NO_EPOCH = 0 };

@@ -1,7 +1,6 @@
 #include "buffer/writer.h"
 
 #include "buffer/clock.h"
-#include "os/base.h"
 #include "os/lock.h"
 
 /* Threads that have no lane of their own take turns at one, under this lock. */

@@ -3,8 +3,6 @@
  */
 #pragma once
 
-#include <string.h>
-
 #include "buffer/store.h"
 #include "buffer/thread.h"
 #include "os/hooks.h"

@@ -11,9 +11,6 @@
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/signals.h"
-#include "os/stack.h"
-#include "os/sys.h"
-#include "os/unwind.h"
 #include "text/format.h"
 
 enum { MAX_FRAMES = 64, HANDLER_FRAMES = 16 };

@@ -7,9 +7,7 @@
 
 #include "buffer/registry.h"
 #include "crash/crash.h"
-#include "os/error.h"
 #include "os/fd.h"
-#include "os/host.h"
 #include "os/process.h"
 #include "os/sys.h"
 #include "text/format.h"

@@ -1,7 +1,6 @@
 #include "drain/drain.h"
 
 #include "buffer/thread.h"
-#include "drain/replay.h"
 #include "os/deadlines.h"
 #include "spool/spool.h"
 

@@ -4,9 +4,7 @@
 #include <errno.h>
 
 #include "drain/flusher.h"
-#include "drain/wake.h"
 #include "os/deadlines.h"
-#include "os/error.h"
 #include "os/host.h"
 #include "text/format.h"
 

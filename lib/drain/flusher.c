@@ -5,14 +5,10 @@
 
 #include "buffer/thread.h"
 #include "drain/drain.h"
-#include "drain/schedule.h"
-#include "drain/wake.h"
 #include "os/deadlines.h"
 #include "os/host.h"
 #include "os/process.h"
 #include "os/signals.h"
-#include "os/stack.h"
-#include "os/sys.h"
 
 /* These belong to the lock. */
 static struct xl_lock lock;

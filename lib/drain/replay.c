@@ -1,5 +1,3 @@
-#include "drain/replay.h"
-
 #include "buffer/fields.h"
 #include "drain/batch.h"
 #include "drain/drain.h"

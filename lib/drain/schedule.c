@@ -1,8 +1,7 @@
-#include "drain/schedule.h"
+#include "drain/flusher.h"
 
 #include "buffer/thread.h"
 #include "drain/drain.h"
-#include "drain/wake.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 

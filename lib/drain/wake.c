@@ -1,11 +1,9 @@
-#include "drain/wake.h"
+#include "drain/flusher.h"
 
 #include <unistd.h>
 
 #include "os/deadlines.h"
 #include "os/fd.h"
-#include "os/sys.h"
-#include "sink/sinks.h"
 
 static struct xl_pipe self_pipe;
 

@@ -8,14 +8,11 @@
 #include <stdlib.h>
 
 #include "encode/layout.h"
-#include "os/error.h"
 #include "os/memory.h"
 #include "os/sys.h"
 #include "text/escape.h"
 #include "text/scan.h"
-#include "text/timestamp.h"
 #include "text/utf8.h"
-#include "text/zone.h"
 
 enum { SLOTS = 128, SLOT_PIECES = 880, HEAD_CHUNK = 64 };
 
@@ -44,7 +41,7 @@ struct xl_encoder {
     char pieces[]; /* where frames are laid out */
 };
 
-/* Drops a message's newline, or cuts it. It has `size` bytes, and `limit` + 1 are at role. */
+/* Drops a message's newline, or cuts it. It has `size` bytes, and `limit` + 1 are at hand. */
 XL_INLINE size_t trim(const char *text, size_t size, size_t limit, bool *cut)
 {
     if (!*cut && size > 0 && size - 1 <= limit && text[size - 1] == '\n')

@@ -11,8 +11,7 @@ enum { XL_FIELDS_GROWTH = 9, XL_FIELDS_SLACK = 128 };
 
 char *xl_put_text_fields(char *out, struct xl_span fields);
 
-/* A Bloom filter of the keys in one JSON object, which spares most keys a search for a reopened_fd.
- */
+/* A Bloom filter of the keys in one JSON object, which spares most keys a search. */
 struct xl_keys {
     uint64_t words[4];
 };

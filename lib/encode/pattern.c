@@ -1,9 +1,8 @@
-#include "encode/pattern.h"
+#include "encode/layout.h"
 
 #include <errno.h>
-#include <string.h>
 
-#include "os/error.h"
+#include "os/sys.h"
 #include "text/escape.h"
 
 static const char *const names[XL_ITEMS] = {

@@ -1,11 +1,8 @@
 /* What the modes mean: who drains after a record is written, and what a full pool leads to. */
 #include "log/submit.h"
 
-#include "buffer/writer.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
-#include "drain/schedule.h"
-#include "drain/wake.h"
 #include "log/log.h"
 #include "os/deadlines.h"
 

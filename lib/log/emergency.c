@@ -2,12 +2,9 @@
 #include <unistd.h>
 
 #include "buffer/loggers.h"
-#include "buffer/message.h"
 #include "buffer/slots.h"
-#include "buffer/writer.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
-#include "drain/wake.h"
 #include "encode/encoder.h"
 #include "log/log.h"
 #include "log/submit.h"

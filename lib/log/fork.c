@@ -7,13 +7,9 @@
 #include "buffer/slots.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
-#include "drain/schedule.h"
-#include "drain/wake.h"
 #include "log/log.h"
 #include "log/submit.h"
 #include "os/deadlines.h"
-#include "os/error.h"
-#include "os/host.h"
 #include "spool/spool.h"
 
 /* It belongs to the registry's lock, which is held across the fork. */

@@ -1,7 +1,6 @@
 /* The log's life cycle. Calls that return int give 0, or a negative errno with a message. */
 #pragma once
 
-#include "buffer/store.h"
 #include "os/lock.h"
 #include "sink/sinks.h"
 

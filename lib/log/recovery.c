@@ -4,12 +4,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "drain/replay.h"
-#include "os/sys.h"
-#include "sink/sinks.h"
+#include "drain/drain.h"
 #include "spool/directory.h"
 #include "spool/spool.h"
 #include "text/format.h"

@@ -5,16 +5,12 @@
 #include "buffer/fast.h"
 #include "buffer/fields.h"
 #include "buffer/loggers.h"
-#include "buffer/message.h"
 #include "buffer/registry.h"
-#include "buffer/writer.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
 #include "log/log.h"
 #include "log/submit.h"
-#include "os/host.h"
-#include "os/stack.h"
-#include "os/sys.h"
+#include "os/signals.h"
 #include "text/format.h"
 
 enum {

@@ -95,3 +95,9 @@ static inline struct xl_span xl_span_take(struct xl_span *from, size_t size)
     *from = (struct xl_span){from->data + size, from->size - size};
     return (struct xl_span){from->data - size, size};
 }
+
+/* ASCII only, whatever the locale. */
+static inline char xl_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}

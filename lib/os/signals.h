@@ -1,4 +1,4 @@
-/* Signal masks, timers, and the registers that a handler is given. All of it is signal-safe. */
+/* What signal handlers need: masks, timers and registers, all signal-safe; stacks; an unwinder. */
 #pragma once
 
 #include <signal.h>
@@ -36,3 +36,28 @@ void xl_return_to_caller(ucontext_t *context);
 
 /* If a seccomp filter raised this signal, makes the system call fail with ENOSYS. */
 bool xl_fail_trapped_call(const siginfo_t *info, ucontext_t *context);
+
+/* stack.c: stacks for signal handlers, each with a guard page below it. */
+
+/* Makes the crash stack, and turns on xl_altstack_ensure(). Call it once. 0 or a negative errno. */
+int xl_altstacks_enable(void);
+
+/* Gives this thread an alternate stack until it ends, unless it has one. 0 or a negative errno. */
+int xl_altstack_provide(void);
+
+/* Tries that once for each thread, if they are enabled. */
+void xl_altstack_ensure(void);
+
+/* Calls `function` on the crash stack. For one handler at a time, with signals blocked. */
+void xl_run_on_crash_stack(void (*function)(void *), void *argument);
+
+/* unwind.c: return addresses, and the modules that they lie in. */
+
+/* Learns the program's path, for xl_locate(). */
+void xl_unwind_prepare(void);
+
+/* Fills `frames`, innermost first. Signal-safe from its second call on. Does nothing with musl. */
+void xl_unwind(void **frames, int count);
+
+/* The module's path, or NULL. `*address` becomes what the linker gave, which addr2line takes. */
+const char *xl_locate(uintptr_t *address);

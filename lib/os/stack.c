@@ -3,7 +3,7 @@
  * one. But a crash may still arrive on a stack of the host's with a few kilobytes to spare,
  * which a drain and an unwinder would overrun. So the report moves to one more, the crash stack.
  */
-#include "os/stack.h"
+#include "os/signals.h"
 
 #include <errno.h>
 #include <pthread.h>

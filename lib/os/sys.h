@@ -46,3 +46,11 @@ void xl_counters_reset(void);
 
 /* Reads the start of a small file, such as one under /proc, as a string; "" on failure. */
 void xl_read_small_file(const char *path, char *text, size_t size);
+
+/* The message behind crosslog_error(). It allocates, so drains and handlers do not use it. */
+
+/* Keeps the message for this thread, and returns `error`, which is a negative errno. */
+int xl_fail(int error, const char *format, ...) XL_PRINTF(2, 3);
+
+/* Never NULL. */
+const char *xl_last_failure(void);

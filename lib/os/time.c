@@ -1,7 +1,6 @@
 #include "os/time.h"
 
 #include <limits.h>
-#include <string.h>
 #include <time.h>
 
 #include "os/sys.h"

@@ -1,4 +1,4 @@
-#include "os/unwind.h"
+#include "os/signals.h"
 
 #include <dlfcn.h>
 #include <limits.h>

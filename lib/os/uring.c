@@ -22,7 +22,6 @@
 #include "os/deadlines.h"
 #include "os/fd.h"
 #include "os/sys.h"
-#include "os/uring_probe.h"
 
 enum {
     LOOP_USE_IO_URING_SQPOLL = 2, /* older headers lack the name, and may meet a newer library */

@@ -1,10 +1,9 @@
-#include "os/uring_probe.h"
+#include "os/uring.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

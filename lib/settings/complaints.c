@@ -1,11 +1,10 @@
 /* A complaint names what was typed, says what is accepted, and offers the likeliest fix. */
-#include "settings/complaints.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#include "os/error.h"
-#include "settings/words.h"
+#include "os/sys.h"
+#include "settings/parser.h"
 
 struct phrase {
     char text[400];

@@ -1,8 +1,6 @@
-#include "settings/keys.h"
+#include "settings/parser.h"
 
 #include "os/time.h"
-#include "settings/quantity.h"
-#include "settings/words.h"
 
 #define KIB (INT64_C(1) << 10)
 #define MIB (INT64_C(1) << 20)

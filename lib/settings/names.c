@@ -1,9 +1,6 @@
-#include "settings/names.h"
-
 #include <sys/un.h>
 
-#include "settings/quantity.h"
-#include "settings/words.h"
+#include "settings/parser.h"
 
 static bool means_none(struct xl_span text)
 {

@@ -3,12 +3,11 @@
  * comments out the rest of the line. A value is a bare word or is in quotes, inside which a
  * backslash escapes the closing quote or another backslash.
  */
-#include "settings/pairs.h"
 
 #include <errno.h>
 
-#include "os/error.h"
-#include "settings/words.h"
+#include "os/sys.h"
+#include "settings/parser.h"
 
 struct quotes {
     const char *open;

@@ -1,7 +1,5 @@
-#include "settings/quantity.h"
-
 #include "os/time.h"
-#include "settings/words.h"
+#include "settings/parser.h"
 
 struct unit {
     int64_t scale;

@@ -7,11 +7,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "os/error.h"
+#include "os/sys.h"
 #include "os/time.h"
-#include "settings/complaints.h"
-#include "settings/pairs.h"
-#include "settings/words.h"
+#include "settings/parser.h"
 
 enum { FACILITY_USER = 1 };
 
@@ -246,7 +244,7 @@ int xl_settings_finish(struct xl_settings *settings)
     if (!error && environment.given[XL_KEY_ENV])
         error = xl_fail(-EINVAL, "Only the program can give the setting \"env\".");
     if (error)
-        return xl_fail(error, "In the environment variable %s: %s", variable, crosslog_error());
+        return xl_fail(error, "In the environment variable %s: %s", variable, xl_last_failure());
     drop_overridden(&environment);
     return check_together(&settings->sink);
 }

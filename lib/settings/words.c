@@ -1,4 +1,4 @@
-#include "settings/words.h"
+#include "settings/parser.h"
 
 #include <stdio.h>
 

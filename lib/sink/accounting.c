@@ -1,15 +1,12 @@
-#include "sink/accounting.h"
+#include "sink/sink.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "buffer/fields.h"
 #include "os/deadlines.h"
 #include "os/descriptor.h"
-#include "os/error.h"
 #include "os/process.h"
-#include "os/sys.h"
 #include "text/format.h"
 #include "text/utf8.h"
 

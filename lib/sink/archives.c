@@ -1,16 +1,14 @@
-#include "sink/archives.h"
+#include "sink/file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "os/sys.h"
 #include "text/format.h"
-#include "text/zone.h"
+#include "text/time.h"
 
 enum { MICROSECONDS = 1000000 };
 

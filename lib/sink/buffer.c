@@ -1,11 +1,9 @@
 #include "sink/buffer.h"
 
 #include <errno.h>
-#include <string.h>
 
 #include "os/memory.h"
 #include "os/signals.h"
-#include "os/sys.h"
 
 static uint64_t pack(struct xl_mark mark)
 {

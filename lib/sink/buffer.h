@@ -10,7 +10,6 @@
 #pragma once
 
 #include "encode/encoder.h"
-#include "os/time.h"
 #include "sink/sinks.h"
 
 /* A stalled sink keeps at least this many bytes or lines, and at most a batch more. */

@@ -3,10 +3,8 @@
 #include <stdlib.h>
 
 #include "buffer/thread.h"
-#include "os/error.h"
 #include "os/host.h"
-#include "os/sys.h"
-#include "sink/accounting.h"
+#include "sink/sink.h"
 
 static int send_lines(struct xl_sink *sink, struct xl_attempt *attempt)
 {

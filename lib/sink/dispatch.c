@@ -3,7 +3,7 @@
 
 #include "buffer/loggers.h"
 #include "buffer/thread.h"
-#include "sink/accounting.h"
+#include "sink/sink.h"
 #include "text/format.h"
 
 bool xl_loggers_take(const char *list, struct xl_span logger)

@@ -10,14 +10,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
-#include "os/error.h"
-#include "os/sys.h"
-#include "sink/accounting.h"
-#include "sink/ring.h"
 
 bool xl_file_read(const struct xl_file *file, char *out, size_t size, uint64_t offset)
 {

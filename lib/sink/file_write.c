@@ -9,15 +9,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "buffer/thread.h"
 #include "os/deadlines.h"
-#include "os/sys.h"
-#include "sink/accounting.h"
 #include "sink/file.h"
-#include "sink/ring.h"
 
 /* How often in a row a write may be interrupted, or find its descriptor replaced. */
 enum { RETRIES = 8 };

@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/un.h>
 
 #include "os/deadlines.h"
-#include "os/error.h"
 #include "os/sys.h"
 
 static void add_address(struct xl_peer *peer, int type, const void *address, socklen_t size)

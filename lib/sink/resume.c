@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "sink/accounting.h"
 #include "sink/file.h"
 
 /* NULL unless the sink writes to a regular file. */

@@ -1,10 +1,9 @@
-#include "sink/ring.h"
+#include "sink/file.h"
 
 #include <errno.h>
 
 #include "os/deadlines.h"
 #include "os/uring.h"
-#include "sink/sinks.h"
 
 static const char not_asked[] = "io=uring was not asked for";
 

@@ -10,17 +10,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
-#include "os/error.h"
 #include "os/signals.h"
-#include "os/sys.h"
-#include "sink/accounting.h"
-#include "sink/archives.h"
 #include "sink/file.h"
-#include "text/zone.h"
+#include "text/time.h"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, MOST_LINKS = 40 };
 

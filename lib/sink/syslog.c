@@ -7,19 +7,16 @@
  */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 #include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/descriptor.h"
-#include "os/error.h"
 #include "os/signals.h"
-#include "os/sys.h"
-#include "sink/accounting.h"
 #include "sink/peer.h"
+#include "sink/sink.h"
 #include "text/format.h"
-#include "text/timestamp.h"
+#include "text/time.h"
 #include "text/utf8.h"
 
 enum {

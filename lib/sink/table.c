@@ -1,13 +1,10 @@
 /* Opens and closes sinks, and passes on what concerns them all. */
 #include <errno.h>
-#include <string.h>
 
 #include "buffer/registry.h"
 #include "buffer/thread.h"
-#include "os/error.h"
 #include "os/lock.h"
-#include "sink/accounting.h"
-#include "sink/ring.h"
+#include "sink/file.h"
 
 struct xl_table xl_table;
 

@@ -1,11 +1,9 @@
-#include "spool/check.h"
+#include "spool/reader.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "buffer/fields.h"
-#include "buffer/message.h"
 #include "os/sys.h"
 
 /* Nanoseconds since 1970 that leave room in an int64_t for whatever is added to them. */

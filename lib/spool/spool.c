@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #include "buffer/registry.h"
-#include "os/error.h"
 #include "os/fd.h"
 #include "os/memory.h"
 #include "os/process.h"

@@ -1,4 +1,4 @@
-#include "text/convert.h"
+#include "text/spec.h"
 
 #include "text/real.h"
 #include "text/utf8.h"

@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "text/convert.h"
 #include "text/digits.h"
 #include "text/scan.h"
+#include "text/spec.h"
 
 const char *xl_error_text(int error)
 {

@@ -1,5 +1,5 @@
 /* Compiles a format into steps, and checks stored arguments against them. */
-#include "text/plan_steps.h"
+#include "text/plan.h"
 
 #include "text/real.h"
 #include "text/scan.h"

@@ -1,7 +1,6 @@
 /* Runs a plan over stored arguments. This is the drain's innermost loop. */
-#include "text/plan_steps.h"
+#include "text/plan.h"
 
-#include "text/convert.h"
 #include "text/real.h"
 #include "text/scan.h"
 

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <string.h>
-
 #include "os/base.h"
 
 enum { XL_BLOCK = 16 };

@@ -1,8 +1,6 @@
 /* %[position$][flags][width][.precision][length]conversion */
 #include "text/spec.h"
 
-#include <string.h>
-
 _Static_assert(sizeof(long) == 8 && sizeof(void *) == 8, "arguments are laid out for LP64");
 
 struct cursor {

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "drain/replay.h"
+#include "drain/drain.h"
 #include "fuzz/line.h"
 #include "sink/sink.h"
 

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "os/uring_probe.h"
+#include "os/uring.h"
 #include "process.h"
 
 #ifdef XL_HAVE_LIBUV

@@ -3,7 +3,7 @@
 
 #include "os/time.h"
 #include "parsing.h"
-#include "settings/quantity.h"
+#include "settings/parser.h"
 
 Test(settings, nothing_gives_the_defaults)
 {

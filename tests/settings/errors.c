@@ -1,6 +1,6 @@
 /* What the parser refuses, and what it says. */
 #include "parsing.h"
-#include "settings/keys.h"
+#include "settings/parser.h"
 
 Test(settings_errors, a_bad_value_is_named_with_its_key_and_what_is_accepted)
 {

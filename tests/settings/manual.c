@@ -1,6 +1,6 @@
 /* docs/settings.md against the parser. A key's row is: | `key` | values | default | meaning | */
 #include "parsing.h"
-#include "settings/keys.h"
+#include "settings/parser.h"
 
 static struct lines manual(void)
 {

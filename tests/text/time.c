@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "text/timestamp.h"
-#include "text/zone.h"
+#include "text/time.h"
 
 static void check(int64_t seconds, uint32_t nanoseconds, bool local)
 {
