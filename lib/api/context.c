@@ -39,9 +39,9 @@ int crosslog_push(struct crosslog_field field)
     if (identity->depth < XL_CONTEXT_DEPTH) {
         const struct crosslog_field list[] = {field, crosslog_end_()};
         identity->marks[identity->depth] = size;
-        xl_tsan_ignore_begin();
+        xl_tsan_ignore(true);
         end = xl_fields_try(identity->context + size, identity->context + XL_CONTEXT_MAX, list);
-        xl_tsan_ignore_end();
+        xl_tsan_ignore(false);
     }
     identity->depth++;
     if (!end)

@@ -9,8 +9,8 @@
 #include "log/log.h"
 #include "log/submit.h"
 #include "os/deadlines.h"
-#include "os/host.h"
 #include "os/process.h"
+#include "os/uring.h"
 #include "text/format.h"
 
 static void after_fork_in_child(void)
@@ -174,7 +174,7 @@ static int loop_drain(void)
     xl_wake_clear();
     xl_schedule_run(&outcome);
     xl_tsan_after_callbacks();
-    return xl_flush_result(xl_pass_down());
+    return xl_flush_result(xl_passes.down);
 }
 
 int crosslog_loop_drain(void)
@@ -207,8 +207,9 @@ void crosslog_get_stats(struct crosslog_stats *stats, size_t size)
 
 const char *crosslog_backend(const char **why)
 {
-    const char *unwanted;
-    return xl_sinks_backend(why ? why : &unwanted);
+    if (why)
+        *why = xl_uring_reason;
+    return xl_uring_in_use ? "io_uring" : "writev";
 }
 
 const char *crosslog_error(void)

@@ -12,8 +12,11 @@
  * On these machines an int is passed in the low bytes of a full register or stack slot. So one
  * function reads both widths, stores eight bytes, and steps on by as many as the site says.
  */
-#if defined(__LP64__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&                              \
-    (defined(__x86_64__) || defined(__aarch64__))
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && (defined(__x86_64__) || defined(__aarch64__))
+enum { SHAPES_WORK = true };
+#else
+enum { SHAPES_WORK = false };
+#endif
 
 /* clang-format off */
 #define READ_i(n) const uint64_t value##n = va_arg(values, uint64_t);
@@ -84,7 +87,7 @@ ALL_SHAPES(DEFINE)
 crosslog_entry_v1 *xl_shape_for(const struct xl_site *site)
 {
     static crosslog_entry_v1 *const shapes[] = {ALL_SHAPES(NAME)};
-    if (site->argument_count > XL_SHAPE_ARGUMENTS || !site->fast_gate)
+    if (!SHAPES_WORK || site->argument_count > XL_SHAPE_ARGUMENTS || !site->fast_gate)
         return general;
 
     size_t index = 0;
@@ -102,13 +105,3 @@ crosslog_entry_v1 *xl_shape_for(const struct xl_site *site)
     }
     return shapes[index];
 }
-
-#else
-
-crosslog_entry_v1 *xl_shape_for(const struct xl_site *site)
-{
-    (void)site;
-    return crosslog_log_v1;
-}
-
-#endif

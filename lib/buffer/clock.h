@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "buffer/format_v1.h"
 #include "os/time.h"
 
 /* For open, while nobody logs. The rest is signal-safe. */
@@ -27,14 +28,6 @@ static inline uint64_t xl_ticks(void)
 {
     return xl_stamp().ticks;
 }
-
-/* The line that maps ticks to nanoseconds since 1970. */
-struct xl_timescale {
-    uint64_t ticks;
-    int64_t wall;
-    double tick_ns;
-    int64_t floor; /* keeps the jitter of sampling from turning time back between batches */
-};
 
 XL_INLINE int64_t xl_wall_at(const struct xl_timescale *scale, uint64_t ticks)
 {

@@ -7,7 +7,6 @@
 
 enum { CHUNK_SIZE = 64 * 1024, ALIGNMENT = 8 };
 
-static struct xl_lock lock;
 static char *spare;
 static size_t spare_size;
 
@@ -15,22 +14,22 @@ void xl_registry_lock(struct xl_registry_lock *held)
 {
     held->host = xl_host_save();
     xl_signals_block(&held->mask);
-    held->nested = xl_lock_is_mine(&lock);
+    held->nested = xl_lock_is_mine(XL_LOCK_REGISTRY);
     if (!held->nested)
-        xl_lock(&lock);
+        xl_lock(XL_LOCK_REGISTRY);
 }
 
 void xl_registry_unlock(const struct xl_registry_lock *held)
 {
     if (!held->nested)
-        xl_unlock(&lock);
+        xl_unlock(XL_LOCK_REGISTRY);
     xl_signals_restore(&held->mask);
     xl_host_restore(held->host);
 }
 
 void *xl_registry_allocate(size_t size)
 {
-    XL_ASSERT(xl_lock_is_mine(&lock));
+    XL_ASSERT(xl_lock_is_mine(XL_LOCK_REGISTRY));
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size > spare_size) {
         const size_t chunk_size = XL_MAX(size, (size_t)CHUNK_SIZE);

@@ -96,17 +96,10 @@ bool xl_slots_are_idle(void)
     return true;
 }
 
-void xl_slots_forget_ready(void)
+void xl_slots_forget(bool unfinished_too)
 {
-    for (size_t word = 0; word < WORDS; word++)
-        atomic_fetch_and(&claimed[word], ~atomic_exchange(&ready[word], 0));
-}
-
-void xl_slots_reset(void)
-{
-
     for (size_t word = 0; word < WORDS; word++) {
-        atomic_store(&ready[word], 0);
-        atomic_store(&claimed[word], 0);
+        const uint64_t finished = atomic_exchange(&ready[word], 0);
+        claimed[word] &= unfinished_too ? 0 : ~finished;
     }
 }

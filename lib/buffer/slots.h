@@ -32,8 +32,5 @@ bool xl_slots_are_filling(void);
 /* Whether no slot is between its claim and its publication. */
 bool xl_slots_are_idle(void);
 
-/* For close: frees the slots that no pass took, and leaves their pages as they are. */
-void xl_slots_forget_ready(void);
-
-/* In a forked child, whose parent writes those lines. */
-void xl_slots_reset(void);
+/* For close and for a forked child: frees slots, and leaves their pages as they are. */
+void xl_slots_forget(bool unfinished_too);

@@ -98,11 +98,6 @@ static bool replace_top(struct xl_store *store, uint64_t *pool, uint32_t top)
     return replaced;
 }
 
-uint64_t xl_pool_new_turn(struct xl_store *store)
-{
-    return ++store->last_turn;
-}
-
 uint64_t xl_pool_reserved_for(const struct xl_store *store)
 {
     return store->reservation >> NEED_BITS;

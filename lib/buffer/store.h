@@ -85,13 +85,13 @@ bool xl_lane_prepare(struct xl_store *store, uint32_t lane);
 
 /*
  * Takes `count` pages or none, and returns the first; xl_pool_following() gives the others.
- * A caller that will wait and try again passes a turn, and others pass XL_NO_TURN. The pages that
- * the oldest turn needs are kept for it, so each waiter is served however fast the others log.
+ * A caller that will wait and try again passes a new `last_turn`, and others pass XL_NO_TURN. The
+ * pages that the oldest turn needs are kept for it, so each waiter is served however fast the
+ * others log.
  */
 enum { XL_NO_TURN = 0 };
 uint32_t xl_pool_take(struct xl_store *store, uint32_t count, uint64_t turn);
 uint32_t xl_pool_following(const struct xl_store *store, uint32_t number);
-uint64_t xl_pool_new_turn(struct xl_store *store);
 
 /* The turn that pages are kept for, or XL_NO_TURN. */
 uint64_t xl_pool_reserved_for(const struct xl_store *store);

@@ -23,8 +23,8 @@ XL_THREAD_LOCAL struct xl_thread *xl_self = &unregistered;
 
 /* The registry's lock guards changes to these, and orders an entry's owners. */
 static uint64_t taken[XL_THREADS / WORD_BITS];
-static _Atomic uint32_t extent = XL_SHARED_LANE + 1;
-static _Atomic uint32_t alive;
+_Atomic uint32_t xl_threads_extent = XL_SHARED_LANE + 1;
+_Atomic uint32_t xl_threads_alive;
 
 /* The lowest, so that lanes go to the first threads and drains have few entries to look at. */
 static uint32_t free_index(void)
@@ -77,9 +77,9 @@ bool xl_thread_claim(void)
     atomic_store_explicit(&thread->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
 
     toggle_taken(thread);
-    if (index >= xl_threads_extent())
-        atomic_store(&extent, index + 1);
-    atomic_fetch_add(&alive, 1);
+    if (index >= xl_threads_extent)
+        atomic_store(&xl_threads_extent, index + 1);
+    atomic_fetch_add(&xl_threads_alive, 1);
     thread->context = atomic_exchange(&unregistered_context, 0);
     xl_self = thread;
     return true;
@@ -93,7 +93,7 @@ bool xl_thread_release(void)
     xl_context_set(0);
     toggle_taken(xl_self);
     xl_self = &unregistered;
-    const bool last = atomic_fetch_sub(&alive, 1) == 1;
+    const bool last = atomic_fetch_sub(&xl_threads_alive, 1) == 1;
     xl_registry_unlock(&held);
     return last;
 }
@@ -130,19 +130,9 @@ void xl_invalidate_fast_path(void)
     atomic_fetch_add(&xl_epoch, 1);
 }
 
-uint32_t xl_threads_extent(void)
-{
-    return atomic_load(&extent);
-}
-
-uint32_t xl_threads_alive(void)
-{
-    return atomic_load(&alive);
-}
-
 bool xl_threads_are_idle(void)
 {
-    for (uint32_t i = xl_threads_extent(); i-- > 0;)
+    for (uint32_t i = xl_threads_extent; i-- > 0;)
         if (xl_thread_at(i) != xl_self && (xl_thread_at(i)->context & XL_IN_LOG_CALL))
             return false;
     return true;
@@ -151,7 +141,7 @@ bool xl_threads_are_idle(void)
 bool xl_threads_quiesce(int64_t deadline)
 {
     xl_invalidate_fast_path();
-    if (xl_threads_alive() <= (xl_thread_is_registered() ? 1 : 0))
+    if (xl_threads_alive <= (xl_thread_is_registered() ? 1 : 0))
         return true;
     xl_barrier();
     while (!xl_threads_are_idle()) {
@@ -165,19 +155,19 @@ bool xl_threads_quiesce(int64_t deadline)
 uint64_t xl_threads_lines(void)
 {
     uint64_t lines = 0;
-    for (uint32_t i = xl_threads_extent(); i-- > 0;)
+    for (uint32_t i = xl_threads_extent; i-- > 0;)
         lines += atomic_load_explicit(&xl_thread_at(i)->lines, memory_order_relaxed);
     return lines;
 }
 
 void xl_threads_forked(void)
 {
-    const uint32_t count = xl_threads_extent();
+    const uint32_t count = xl_threads_extent;
     memset(taken, 0, (count + WORD_BITS - 1) / WORD_BITS * sizeof *taken);
     for (uint32_t i = 0; i < count; i++)
         if (xl_thread_at(i) != xl_self && xl_thread_at(i)->context)
             xl_thread_at(i)->context = 0;
-    atomic_store(&alive, xl_thread_is_registered());
+    atomic_store(&xl_threads_alive, xl_thread_is_registered());
     xl_invalidate_fast_path();
     if (!xl_thread_is_registered())
         return;

@@ -56,7 +56,7 @@ struct xl_thread {
     struct xl_identity *identity;
 };
 
-/* Entries are mapped a chunk at a time, before xl_threads_extent() covers them. */
+/* Entries are mapped a chunk at a time, before xl_threads_extent covers them. */
 enum { XL_THREADS_IN_CHUNK = 64 };
 extern XL_HIDDEN struct xl_thread *xl_thread_chunks[XL_THREADS / XL_THREADS_IN_CHUNK];
 
@@ -64,6 +64,9 @@ static inline struct xl_thread *xl_thread_at(uint32_t index)
 {
     return &xl_thread_chunks[index / XL_THREADS_IN_CHUNK][index % XL_THREADS_IN_CHUNK];
 }
+
+extern XL_HIDDEN _Atomic uint32_t xl_threads_extent; /* one past the highest entry ever used */
+extern XL_HIDDEN _Atomic uint32_t xl_threads_alive;  /* how many threads have an entry now */
 extern XL_HIDDEN _Atomic uint64_t xl_epoch;
 
 /* Never NULL: until it has an entry, a thread points at one that refuses the fast path. */
@@ -118,12 +121,6 @@ struct xl_origin xl_thread_origin(struct xl_identity *fallback);
 
 /* Sends each thread's next call down the slow path. */
 void xl_invalidate_fast_path(void);
-
-/* One more than the highest entry ever used. */
-uint32_t xl_threads_extent(void);
-
-/* How many threads have an entry now. */
-uint32_t xl_threads_alive(void);
 
 /* Whether no other thread is inside a log call. */
 bool xl_threads_are_idle(void);

@@ -3,9 +3,6 @@
 #include "buffer/clock.h"
 #include "os/lock.h"
 
-/* Threads that have no lane of their own take turns at one, under this lock. */
-static struct xl_lock shared_lane_lock;
-
 /* How far the copying of a draft's pieces has come. */
 struct source {
     const struct xl_span *piece;
@@ -186,16 +183,11 @@ enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_orig
         return write_in_lane(xl_self, store, origin, draft);
 
     struct xl_thread *const shared = xl_thread_at(XL_SHARED_LANE);
-    xl_lock(&shared_lane_lock);
+    xl_lock(XL_LOCK_SHARED_LANE);
     shared->origin_written = xl_self->origin_written = false;
     const enum xl_writer_result result = write_in_lane(shared, store, origin, draft);
-    xl_unlock(&shared_lane_lock);
+    xl_unlock(XL_LOCK_SHARED_LANE);
     return result;
-}
-
-void xl_writer_forked(void)
-{
-    xl_lock_reset(&shared_lane_lock);
 }
 
 void xl_writer_fill_slot(struct xl_page *slot, const struct xl_origin *origin,

@@ -54,8 +54,6 @@ enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_orig
 /* For the fast path, which must then write a line. False if a full page calls for a drain. */
 bool xl_writer_next_page(struct xl_thread *writer, uint64_t base);
 
-void xl_writer_forked(void);
-
 /* What an ORIGIN record takes. */
 size_t xl_origin_size(const struct xl_origin *origin);
 

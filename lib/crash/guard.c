@@ -18,7 +18,7 @@ void xl_guarded(int signal, void (*step)(void *), void *argument)
     volatile int timer = xl_signal_timer_start(signal, XL_CRASH_STEP_LIMIT);
     if (sigsetjmp(way_out, 0) == 0) {
         armed = true;
-        xl_signals_unblock_faults(signal, &handlers_mask);
+        xl_signal_unblock(signal, true, &handlers_mask);
         step(argument);
     }
     /* While a finished step still takes the signal, so that a late expiry is not left pending. */

@@ -46,7 +46,6 @@ static struct watch watches[] = {
     WATCH(SIGHUP, REQUEST), WATCH(SIGQUIT, REQUEST),
 };
 
-static struct xl_lock reporting; /* a second thread to crash waits here, usually for good */
 static _Atomic uint32_t process; /* 0 until the first call */
 
 /* Where the previous handler last returned to. The same crash coming back needs no new report. */
@@ -157,7 +156,7 @@ static void live_on(unsigned context)
     }
     xl_dying_end();
     xl_context_set(context);
-    xl_unlock(&reporting);
+    xl_unlock(XL_LOCK_CRASH);
 }
 
 /* True when the process may live on. */
@@ -166,10 +165,11 @@ static bool handle(struct watch *watch, siginfo_t *info, ucontext_t *context)
     /* A child of vfork() or _Fork() has its parent's lines, and must leave them to the parent. */
     if (xl_pid() != process)
         return may_survive(watch, info);
-    xl_lock(&reporting);
+    /* A second thread to crash waits here, usually for good. */
+    xl_lock(XL_LOCK_CRASH);
     /* A seccomp filter may trap the calls made here, and a blocked SIGSYS would kill at once. */
     sigset_t mask;
-    xl_signal_unblock(SIGSYS, &mask);
+    xl_signal_unblock(SIGSYS, false, &mask);
     const unsigned previous = xl_context_enter(XL_IN_HANDLER | XL_IN_CRASH);
     xl_dying_begin();
     xl_crash_report(&(struct xl_crash){info, context, watch->name, detail_for(watch, context)});
@@ -185,7 +185,7 @@ static bool handle(struct watch *watch, siginfo_t *info, ucontext_t *context)
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
     struct watch *const watch = watch_for(signal);
-    if (xl_lock_is_mine(&reporting)) {
+    if (xl_lock_is_mine(XL_LOCK_CRASH)) {
         /* A second Ctrl-C changes nothing. The guard's timer and faults end the guarded step. */
         if ((watch->kind == REQUEST && info->si_code != SI_TIMER) ||
             xl_fail_trapped_call(info, context))
@@ -241,7 +241,6 @@ static int install(struct watch *watch)
 
 void xl_crash_forked(void)
 {
-    xl_lock_reset(&reporting);
     if (process)
         process = xl_pid();
 }

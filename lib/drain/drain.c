@@ -61,7 +61,7 @@ void xl_drain_give_up(void)
     if ((xl_context() & (XL_IN_CONTROL | XL_IN_EXIT)) && xl_sinks_count() == 1 &&
         xl_pass_is_stalled())
         xl_spool_freeze();
-    if (xl_pass_serial())
+    if (xl_passes.serial)
         xl_sinks_abandon();
 }
 
@@ -98,7 +98,7 @@ void xl_drain_final(int64_t deadline)
     if (context & XL_IN_CALLBACK)
         xl_replay_save_progress();
     xl_sinks_recheck();
-    if (xl_pass_serial()) {
+    if (xl_passes.serial) {
         drain_until(deadline);
         pass_while_requested();
     }

@@ -1,12 +1,44 @@
 /*
  * Getting the drain, making passes, and waiting for them. Nobody waits for a sink while owning the
- * drain, so it is never far from free. Within XL_IN_HANDLER, the first part is signal-safe.
+ * drain, so it is never far from free. Within XL_IN_HANDLER, pass.c and drain.c are signal-safe.
  */
 #pragma once
 
 #include <errno.h>
 
-#include "drain/pass.h"
+#include "os/lock.h"
+#include "sink/sinks.h"
+
+/* pass.c notes the time, and moves every line up to it to the sinks. For the drain's owner. */
+
+/* Sets the store that passes read, or NULL for none. False without memory. */
+bool xl_pass_attach(struct xl_store *store);
+
+/* Returns the number of lines that it found. `is_final` says that the process is about to end. */
+size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome);
+
+/* Whether a batch has been sealed, and not yet written. */
+bool xl_pass_is_stalled(void);
+
+/* Whether every published line has left the process. */
+bool xl_pass_is_clear(void);
+
+enum xl_goal {
+    XL_HANDED_OVER, /* written, lost, or in the backlog of a sink that holds nobody up */
+    XL_DELIVERED,   /* written, lost, or kept for a peer that is down */
+};
+
+/* How far passes have come, for anyone to read. */
+struct xl_passes {
+    _Atomic uint64_t serial;                    /* of the attached store, or 0 */
+    _Atomic uint64_t reached[XL_DELIVERED + 1]; /* lines from before this tick have met the goal */
+    _Atomic int down;                           /* why a peer was down, as a negative errno; or 0 */
+    struct xl_event progress;                   /* pages were freed, or a goal moved */
+};
+
+extern XL_HIDDEN struct xl_passes xl_passes;
+
+/* drain.c */
 
 /* Releases what xl_owner_acquire() gave, and makes the pass that was asked for meanwhile. */
 void xl_drain_release(void);
@@ -30,7 +62,7 @@ void xl_drain_final(int64_t deadline);
 void xl_drain_give_up(void);
 
 /*
- * The rest is for ordinary code. Where there is a flusher it does the work, so that a deadline
+ * flush.c is for ordinary code. Where there is a flusher it does the work, so that a deadline
  * holds even when a write blocks; elsewhere the waiter drains.
  */
 
@@ -40,7 +72,7 @@ bool xl_flush(enum xl_goal goal, int64_t deadline);
 /* For close and exit: waits while the sinks keep taking bytes. False if it had to give up. */
 bool xl_flush_or_give_up(void);
 
-/* Waits until pages may have been freed since xl_pass_progress had this count. */
+/* Waits until pages may have been freed since xl_passes.progress had this count. */
 void xl_flush_for_pages(uint32_t count);
 
 /* What to tell the host after a flush: 0, or a sink's error or else `down`, with a message. */

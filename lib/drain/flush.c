@@ -5,7 +5,6 @@
 
 #include "drain/flusher.h"
 #include "os/deadlines.h"
-#include "os/host.h"
 #include "text/format.h"
 
 static bool wake_flusher(void)
@@ -28,17 +27,17 @@ static bool nothing_is_pending(void)
 
 static bool wait_for_goal(enum xl_goal goal, int64_t deadline)
 {
-    const uint64_t serial = xl_pass_serial();
+    const uint64_t serial = xl_passes.serial;
     const uint64_t target = xl_ticks();
     struct xl_outcome outcome = {.progress = XL_SENT};
     for (bool woken = false;;) {
-        const uint32_t count = xl_event_count(&xl_pass_progress);
-        if (!serial || xl_pass_reached(goal) >= target || xl_pass_serial() != serial)
+        const uint32_t count = xl_passes.progress.count;
+        if (!serial || xl_passes.reached[goal] >= target || xl_passes.serial != serial)
             return true;
 
         if (woken ? xl_flusher_is_running() : wake_flusher()) {
             const int64_t again = xl_monotonic() + XL_WAKE_INTERVAL;
-            if (!xl_event_wait(&xl_pass_progress, count, XL_MIN(deadline, again)))
+            if (!xl_event_wait(&xl_passes.progress, count, XL_MIN(deadline, again)))
                 return nothing_is_pending();
             woken = xl_monotonic() < again;
         } else if ((outcome.progress != XL_SENT && !xl_drain_wait(&outcome, deadline)) ||
@@ -78,9 +77,9 @@ void xl_flush_for_pages(uint32_t count)
 {
     struct xl_outcome outcome;
     if (wake_flusher())
-        xl_event_wait(&xl_pass_progress, count, xl_monotonic() + XL_WAKE_INTERVAL);
+        xl_event_wait(&xl_passes.progress, count, xl_monotonic() + XL_WAKE_INTERVAL);
     else if (xl_drain_once(XL_NEVER, &outcome) >= 0 && outcome.progress == XL_STALLED &&
-             xl_event_count(&xl_pass_progress) == count)
+             xl_passes.progress.count == count)
         xl_drain_wait(&outcome, XL_NEVER);
 }
 
@@ -102,7 +101,7 @@ int xl_flush_for_host(int timeout_ms)
     if (!in_time)
         return xl_fail(-ETIMEDOUT, "The sinks did not take every line within %d ms.", timeout_ms);
     xl_sinks_housekeep(deadline);
-    return xl_flush_result(xl_pass_down());
+    return xl_flush_result(xl_passes.down);
 }
 
 /* One failed sink is no reason to leave the others' lines off the disk. */

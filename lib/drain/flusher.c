@@ -6,12 +6,10 @@
 #include "buffer/thread.h"
 #include "drain/drain.h"
 #include "os/deadlines.h"
-#include "os/host.h"
 #include "os/process.h"
 #include "os/signals.h"
 
-/* These belong to the lock. */
-static struct xl_lock lock;
+/* These belong to XL_LOCK_FLUSHER. */
 static bool enabled;
 static bool forbidden;
 static pthread_t thread;
@@ -24,24 +22,24 @@ static _Atomic uintptr_t running;
 /* A new thread counts itself alive and then reads `running`; this does the reverse. */
 static bool retire(uintptr_t generation, bool has_pipe)
 {
-    xl_lock(&lock);
+    xl_lock(XL_LOCK_FLUSHER);
     bool retired = running == generation;
     if (retired) {
         running = 0;
-        retired = !has_pipe || xl_threads_alive() == 0;
+        retired = !has_pipe || xl_threads_alive == 0;
         if (retired)
             pthread_detach(thread);
         else
             running = generation;
     }
-    xl_unlock(&lock);
+    xl_unlock(XL_LOCK_FLUSHER);
     return retired;
 }
 
 /* Flushes lines from callers that saw `running` before it was cleared. */
 static void write_last_lines(void)
 {
-    xl_event_announce(&xl_pass_progress);
+    xl_event_announce(&xl_passes.progress);
     xl_sinks_recheck();
     xl_threads_quiesce(xl_after(XL_CALLERS_LIMIT));
     xl_flush(XL_DELIVERED, xl_after(XL_STALL_LIMIT));
@@ -63,7 +61,7 @@ static bool sleep_until_due(struct xl_outcome *outcome)
 static void *run(void *argument)
 {
     const uintptr_t generation = (uintptr_t)argument;
-    xl_tsan_ignore_begin();
+    xl_tsan_ignore(true);
     xl_context_set(XL_IN_FLUSHER);
     xl_signals_admit_only_faults();
     xl_set_thread_name("crosslog");
@@ -74,7 +72,7 @@ static void *run(void *argument)
      */
     for (bool has_pipe = true; running == generation;) {
         xl_altstack_ensure();
-        if ((!has_pipe || xl_threads_alive() == 0) && retire(generation, has_pipe)) {
+        if ((!has_pipe || xl_threads_alive == 0) && retire(generation, has_pipe)) {
             write_last_lines();
             break;
         }
@@ -85,7 +83,7 @@ static void *run(void *argument)
     }
     /* If this is the last thread, it goes on to run the host's exit handlers. */
     xl_context_set(0);
-    xl_tsan_ignore_end();
+    xl_tsan_ignore(false);
     return NULL;
 }
 
@@ -112,36 +110,36 @@ static int start(void)
 
 void xl_flusher_enable(void)
 {
-    xl_lock(&lock);
+    xl_lock(XL_LOCK_FLUSHER);
     enabled = true;
-    xl_unlock(&lock);
+    xl_unlock(XL_LOCK_FLUSHER);
 }
 
 int xl_flusher_start(void)
 {
     if (running)
         return 0;
-    if (xl_lock_is_mine(&lock))
+    if (xl_lock_is_mine(XL_LOCK_FLUSHER))
         return -EDEADLK;
-    xl_lock(&lock);
+    xl_lock(XL_LOCK_FLUSHER);
     const int error = running ? 0 : start();
-    xl_unlock(&lock);
+    xl_unlock(XL_LOCK_FLUSHER);
     return error;
 }
 
 void xl_flusher_stop(void)
 {
-    if (xl_lock_is_mine(&lock))
+    if (xl_lock_is_mine(XL_LOCK_FLUSHER))
         return;
-    xl_lock(&lock);
+    xl_lock(XL_LOCK_FLUSHER);
     enabled = false;
     const bool was_running = atomic_exchange(&running, 0) != 0;
     const pthread_t stopping = thread;
-    xl_unlock(&lock);
+    xl_unlock(XL_LOCK_FLUSHER);
     if (!was_running)
         return;
 
-    xl_event_announce(&xl_pass_progress);
+    xl_event_announce(&xl_passes.progress);
     xl_wake_always();
     xl_join_or_detach(stopping, XL_OWNER_LIMIT);
 }
@@ -159,7 +157,6 @@ bool xl_flusher_wake(void)
 /* ThreadSanitizer kills a child that starts a thread if its parent had several. */
 void xl_flusher_forked(void)
 {
-    xl_lock_reset(&lock);
     running = 0;
     forbidden = xl_host_has_tsan();
 }

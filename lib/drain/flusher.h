@@ -34,7 +34,6 @@ void xl_flusher_forked(void);
 
 /* Asleep, for a new store. */
 void xl_schedule_reset(int64_t interval);
-void xl_schedule_forked(void);
 
 /* After publishing a line on the slow path. False if nobody could be woken. */
 bool xl_schedule_notify(void);

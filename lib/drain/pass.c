@@ -1,4 +1,4 @@
-#include "drain/pass.h"
+#include "drain/drain.h"
 
 #include "buffer/slots.h"
 #include "buffer/thread.h"
@@ -22,38 +22,19 @@ struct reader {
 };
 
 /* Mapped while a store is attached. */
-static struct passes {
+static struct {
     struct xl_batch batch;
     _Atomic bool sinks_are_empty;
     _Atomic uint64_t losses_reported[XL_LENGTH(callers_losses)];
     _Atomic uint64_t lines_drained[XL_LANES]; /* a lane is quiet while its count stands here */
     struct reader readers[2];                 /* by role */
-} * passes;
+} * state;
 
-static _Atomic uint64_t serial;
-static _Atomic uint64_t reached[XL_DELIVERED + 1];
-static _Atomic int down;
-
-struct xl_event xl_pass_progress;
-
-uint64_t xl_pass_serial(void)
-{
-    return serial;
-}
-
-uint64_t xl_pass_reached(enum xl_goal goal)
-{
-    return reached[goal];
-}
-
-int xl_pass_down(void)
-{
-    return down;
-}
+struct xl_passes xl_passes;
 
 static uint32_t lanes_in_use(const struct xl_store *store)
 {
-    const uint32_t threads = xl_threads_extent();
+    const uint32_t threads = xl_threads_extent;
     return XL_MIN(threads, store->lanes);
 }
 
@@ -65,7 +46,7 @@ static uint64_t lines_in(uint32_t lane)
 
 static bool is_quiet(uint32_t lane, uint64_t lines)
 {
-    return lines == atomic_load_explicit(&passes->lines_drained[lane], memory_order_relaxed);
+    return lines == atomic_load_explicit(&state->lines_drained[lane], memory_order_relaxed);
 }
 
 /* The cutoff is read first, so whatever returned before it is found. */
@@ -104,9 +85,9 @@ static void report_losses(struct xl_drainer *drainer)
     (void)drainer;
     for (size_t i = 0; i < XL_LENGTH(callers_losses); i++) {
         const uint64_t lost = xl_counted(callers_losses[i]);
-        uint64_t reported = passes->losses_reported[i];
+        uint64_t reported = state->losses_reported[i];
         if (lost > reported &&
-            atomic_compare_exchange_strong(&passes->losses_reported[i], &reported, lost))
+            atomic_compare_exchange_strong(&state->losses_reported[i], &reported, lost))
             xl_sinks_report_loss(callers_losses[i], lost - reported);
     }
 }
@@ -118,7 +99,7 @@ static void report_losses(struct xl_drainer *drainer)
 static enum xl_verdict judge(struct xl_drainer *drainer, const struct xl_outcome *outcome)
 {
     const struct xl_batch *const batch = drainer->batch;
-    passes->sinks_are_empty = outcome->progress == XL_SENT;
+    state->sinks_are_empty = outcome->progress == XL_SENT;
     if (XL_LIKELY(!outcome->skipped) || !batch->journal->header || batch->state == XL_NO_BATCH ||
         (!((const struct reader *)drainer)->is_final && xl_slots_are_filling()))
         return XL_COMMIT;
@@ -138,7 +119,7 @@ static bool free_what_is_done(struct reader *reader)
         if (!cursor->exhausted)
             continue;
         if (is_lane)
-            atomic_store_explicit(&passes->lines_drained[cursor->rank], reader->sources[i],
+            atomic_store_explicit(&state->lines_drained[cursor->rank], reader->sources[i],
                                   memory_order_relaxed);
         else if (cursor->page && !xl_slot_free((uint32_t)reader->sources[i]))
             return false;
@@ -153,12 +134,12 @@ static void free_and_announce(struct xl_drainer *drainer, const struct xl_outcom
 {
     /* A handler's pass reaches no goal, since it leaves callbacks their lines. */
     if (free_what_is_done((struct reader *)drainer) && !(xl_context() & XL_IN_HANDLER)) {
-        down = outcome->progress == XL_SENT ? 0 : outcome->down;
-        reached[XL_HANDED_OVER] = xl_merge_reached(drainer->merge);
+        xl_passes.down = outcome->progress == XL_SENT ? 0 : outcome->down;
+        xl_passes.reached[XL_HANDED_OVER] = xl_merge_reached(drainer->merge);
         if (outcome->progress == XL_SENT || outcome->down)
-            reached[XL_DELIVERED] = xl_merge_reached(drainer->merge);
+            xl_passes.reached[XL_DELIVERED] = xl_merge_reached(drainer->merge);
     }
-    xl_event_announce(&xl_pass_progress);
+    xl_event_announce(&xl_passes.progress);
 }
 
 static void attach_reader(struct reader *reader, enum xl_role role, struct xl_store *store)
@@ -166,7 +147,7 @@ static void attach_reader(struct reader *reader, enum xl_role role, struct xl_st
     reader->drainer = (struct xl_drainer){
         .role = role,
         .merge = &reader->merge,
-        .batch = &passes->batch,
+        .batch = &state->batch,
         .put = put,
         .before_write = report_losses,
         .after_write = judge,
@@ -182,33 +163,33 @@ static void attach_reader(struct reader *reader, enum xl_role role, struct xl_st
 /* A forked child keeps the mapping, since an interrupted pass may return to it. */
 bool xl_pass_attach(struct xl_store *store)
 {
-    serial = 0;
-    reached[XL_HANDED_OVER] = reached[XL_DELIVERED] = 0;
-    down = 0;
+    xl_passes.serial = 0;
+    xl_passes.reached[XL_HANDED_OVER] = xl_passes.reached[XL_DELIVERED] = 0;
+    xl_passes.down = 0;
     if (!store) {
-        xl_unmap(passes, sizeof *passes);
-        passes = NULL;
-        xl_event_announce(&xl_pass_progress);
+        xl_unmap(state, sizeof *state);
+        state = NULL;
+        xl_event_announce(&xl_passes.progress);
         return true;
     }
-    if (!xl_sites_table() || (!passes && !(passes = xl_map(sizeof *passes))))
+    if (!xl_sites_table() || (!state && !(state = xl_map(sizeof *state))))
         return false;
-    passes->batch = (struct xl_batch){.journal = &xl_spool_journal};
-    passes->sinks_are_empty = true;
-    attach_reader(&passes->readers[XL_PRIMARY], XL_PRIMARY, store);
-    attach_reader(&passes->readers[XL_TAKEOVER], XL_TAKEOVER, store);
+    state->batch = (struct xl_batch){.journal = &xl_spool_journal};
+    state->sinks_are_empty = true;
+    attach_reader(&state->readers[XL_PRIMARY], XL_PRIMARY, store);
+    attach_reader(&state->readers[XL_TAKEOVER], XL_TAKEOVER, store);
     for (size_t i = 0; i < XL_LENGTH(callers_losses); i++)
-        passes->losses_reported[i] = xl_counted(callers_losses[i]);
+        state->losses_reported[i] = xl_counted(callers_losses[i]);
     for (uint32_t lane = lanes_in_use(store); lane-- > 0;)
-        passes->lines_drained[lane] = lines_in(lane);
-    serial = store->serial;
+        state->lines_drained[lane] = lines_in(lane);
+    xl_passes.serial = store->serial;
     return true;
 }
 
 static void run(struct reader *reader, struct xl_outcome *outcome)
 {
     gather(reader);
-    if (passes->batch.state != XL_NO_BATCH) {
+    if (state->batch.state != XL_NO_BATCH) {
         if (!xl_batch_finish(&reader->drainer, outcome))
             return;
         /* That may have freed pages which the cursors started from. */
@@ -220,11 +201,11 @@ static void run(struct reader *reader, struct xl_outcome *outcome)
 size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
 {
     XL_ASSERT(xl_context() & XL_IN_DRAIN);
-    xl_outcome_clear(outcome);
+    *outcome = XL_NOTHING_LEFT;
     bool may_run = role == XL_TAKEOVER || xl_owner_begin_pass();
-    if (!serial)
+    if (!xl_passes.serial)
         return 0;
-    struct reader *const reader = &passes->readers[role];
+    struct reader *const reader = &state->readers[role];
     reader->is_final = is_final;
     reader->drainer.lines = 0;
     if (role == XL_TAKEOVER)
@@ -241,7 +222,7 @@ size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
 
 bool xl_pass_is_stalled(void)
 {
-    return serial && passes->batch.state == XL_BATCH_SEALED;
+    return xl_passes.serial && state->batch.state == XL_BATCH_SEALED;
 }
 
 static bool lane_is_done(const struct xl_store *store, uint32_t lane)
@@ -258,9 +239,9 @@ static bool lane_is_done(const struct xl_store *store, uint32_t lane)
 bool xl_pass_is_clear(void)
 {
     XL_ASSERT(xl_owner_is_me());
-    if (!serial)
+    if (!xl_passes.serial)
         return true;
-    const struct xl_store *const store = passes->readers[XL_PRIMARY].merge.store;
+    const struct xl_store *const store = state->readers[XL_PRIMARY].merge.store;
     for (uint32_t lane = lanes_in_use(store); lane-- > 0;)
         if (!is_quiet(lane, lines_in(lane)) && !lane_is_done(store, lane))
             return false;
@@ -268,5 +249,5 @@ bool xl_pass_is_clear(void)
          slot = xl_slot_next_ready(slot + 1))
         if (xl_slot_page(slot)->done < xl_slot_page(slot)->committed)
             return false;
-    return passes->sinks_are_empty;
+    return state->sinks_are_empty;
 }

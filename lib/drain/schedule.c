@@ -11,8 +11,6 @@ static _Atomic(enum state) state;
 static _Atomic int64_t due;
 static _Atomic int64_t interval;
 
-/* Several threads may call crosslog_loop_drain(). */
-static struct xl_lock lock;
 static int64_t recheck_at;
 
 void xl_schedule_reset(int64_t new_interval)
@@ -20,11 +18,6 @@ void xl_schedule_reset(int64_t new_interval)
     interval = new_interval;
     state = ASLEEP;
     due = XL_NEVER;
-}
-
-void xl_schedule_forked(void)
-{
-    xl_lock_reset(&lock);
 }
 
 bool xl_schedule_notify(void)
@@ -60,7 +53,7 @@ static int64_t next_due(int64_t started, bool found_lines, bool may_sleep)
 
 void xl_schedule_run(struct xl_outcome *outcome)
 {
-    xl_lock(&lock);
+    xl_lock(XL_LOCK_SCHEDULE);
     const int64_t started = xl_monotonic();
     /* Before the pass, so that it finds the line of any call that has just ended. */
     bool may_sleep = state == IDLE_PENDING && started >= recheck_at;
@@ -77,7 +70,7 @@ void xl_schedule_run(struct xl_outcome *outcome)
     if (outcome->progress != XL_SENT && outcome->count > 0 && !xl_is_flusher())
         next = XL_MIN(next, started + XL_RETRY_INTERVAL);
     due = XL_MIN(next, outcome->retry);
-    xl_unlock(&lock);
+    xl_unlock(XL_LOCK_SCHEDULE);
 }
 
 int64_t xl_schedule_due(void)

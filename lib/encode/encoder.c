@@ -235,7 +235,7 @@ static struct xl_span store_fixed_fields(char *out, const struct xl_settings *se
         const struct xl_fixed_field *const field = &settings->fields[i];
         end = xl_store_string(end, xl_span_of(field->key), xl_span_of(field->value));
     }
-    return (struct xl_span){out, (size_t)(end - out)};
+    return xl_span_between(out, end);
 }
 
 int xl_encoder_open(struct xl_encoder **encoder, const struct xl_sink_settings *sink,

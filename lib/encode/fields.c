@@ -1,4 +1,4 @@
-#include "encode/fields.h"
+#include "encode/layout.h"
 
 #include "buffer/fields.h"
 #include "text/escape.h"
@@ -125,11 +125,6 @@ struct xl_keys xl_own_keys(void)
     return keys;
 }
 
-static bool equals(struct xl_span text, struct xl_span other)
-{
-    return text.size == other.size && memcmp(text.data, other.data, text.size) == 0;
-}
-
 /*
  * Whether `member`, a comma and a key in quotes, is in the object already. No quote inside a
  * string follows a comma, so a plain search will do. It cannot find `time`, which comes first,
@@ -137,7 +132,8 @@ static bool equals(struct xl_span text, struct xl_span other)
  */
 static bool is_taken(const char *object, struct xl_span member)
 {
-    if (equals(member, XL_SPAN(",\"time\"")) || equals(member, XL_SPAN(",\"logger\"")))
+    if (xl_span_equal(member, XL_SPAN(",\"time\"")) ||
+        xl_span_equal(member, XL_SPAN(",\"logger\"")))
         return true;
     for (const char *at = object; at < member.data; at++) {
         if (*at == ',' && memcmp(at, member.data, member.size) == 0)
@@ -152,7 +148,7 @@ static XL_NOINLINE char *put_unique_key(char *comma, struct xl_span key, const c
 {
     char *end = put_quoted(comma + 1, key, false, XL_ESCAPE_JSON);
     char *const suffix = end - 1;
-    for (size_t number = 2; is_taken(object, (struct xl_span){comma, (size_t)(end - comma)});) {
+    for (size_t number = 2; is_taken(object, xl_span_between(comma, end));) {
         *suffix = '_';
         end = xl_put_unsigned(suffix + 1, number);
         *end++ = '"';

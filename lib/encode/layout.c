@@ -113,7 +113,7 @@ static char *put_standing_fields(const struct builder *builder, char *out)
         end = xl_store_number(end, XL_SPAN("line"), source->line);
     if (builder->layout->source && source->function.size > 0)
         end = xl_store_string(end, XL_SPAN("function"), source->function);
-    out = put_fields(builder, out, (struct xl_span){stored, (size_t)(end - stored)});
+    out = put_fields(builder, out, xl_span_between(stored, end));
     out = put_fields(builder, out, builder->layout->fixed);
     /* By way of a copy, since the context has no slack after it. */
     xl_put(stored, origin->context);

@@ -53,9 +53,9 @@ static void wait_for_older_turn(struct xl_store *store, uint32_t progress)
     const uint64_t older = xl_pool_reserved_for(store);
     const int64_t deadline = xl_after(XL_RESERVATION_LIMIT);
     while (older != XL_NO_TURN && xl_pool_reserved_for(store) == older) {
-        if (!xl_event_wait(&xl_pass_progress, progress, deadline))
+        if (!xl_event_wait(&xl_passes.progress, progress, deadline))
             xl_pool_end_turn(store, older);
-        progress = xl_event_count(&xl_pass_progress);
+        progress = xl_passes.progress.count;
     }
 }
 
@@ -64,7 +64,7 @@ static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft,
                            int waits)
 {
     /* Nobody will free pages after a close that gave up waiting for this call, or a stuck exit. */
-    if ((xl_log.drops && waits > 0) || xl_pass_serial() != store->serial || xl_phase() == XL_STUCK)
+    if ((xl_log.drops && waits > 0) || xl_passes.serial != store->serial || xl_phase() == XL_STUCK)
         return false;
     if (draft->turn == XL_NO_TURN)
         drain_without_waiting_for_sinks();
@@ -83,9 +83,9 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
     enum xl_writer_result result = xl_lane_write(store, origin, draft);
     if (result == XL_POOL_IS_SHORT) {
         if (!xl_log.drops || level == CROSSLOG_LEVEL_FATAL)
-            draft->turn = xl_pool_new_turn(store);
+            draft->turn = ++store->last_turn;
         for (int waits = 0;; waits = 1) {
-            const uint32_t progress = xl_event_count(&xl_pass_progress);
+            const uint32_t progress = xl_passes.progress.count;
             result = xl_lane_write(store, origin, draft);
             if (result != XL_POOL_IS_SHORT)
                 break;
@@ -94,7 +94,7 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
                 break;
         }
         if (xl_pool_end_turn(store, draft->turn))
-            xl_event_announce(&xl_pass_progress);
+            xl_event_announce(&xl_passes.progress);
     }
     if (result != XL_POOL_IS_SHORT) {
         follow_up(store, level, result == XL_WROTE_IN_NEW_PAGE);

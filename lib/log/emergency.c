@@ -1,5 +1,4 @@
 #include "buffer/fields.h"
-#include <unistd.h>
 
 #include "buffer/loggers.h"
 #include "buffer/slots.h"
@@ -9,8 +8,7 @@
 #include "log/log.h"
 #include "log/submit.h"
 #include "os/deadlines.h"
-#include "os/descriptor.h"
-#include "os/host.h"
+#include "os/fd.h"
 #include "os/memory.h"
 #include "text/format.h"
 
@@ -27,8 +25,7 @@ void xl_write_direct(struct xl_line *line, int64_t deadline)
         room <= sizeof shared && !atomic_exchange(&taken, true) ? shared : xl_map(room);
     if (!text)
         return;
-    const size_t size = (size_t)(xl_encode_plain(line, text) - text);
-    xl_write_without_signals(STDERR_FILENO, text, size, deadline);
+    xl_write_to_stderr(xl_span_between(text, xl_encode_plain(line, text)), deadline);
     if (text == shared)
         taken = false;
     else

@@ -8,7 +8,6 @@
 #include "drain/drain.h"
 #include "log/log.h"
 #include "os/deadlines.h"
-#include "os/host.h"
 #include "spool/spool.h"
 
 static void remove_spool_if_clear(void)
@@ -53,7 +52,7 @@ __attribute__((destructor(101))) static void drain_at_exit(void)
         /* Another thread's close gets the time to finish its own drain. */
         const bool locked =
             !(context & XL_IN_CONTROL) && xl_control_lock(xl_after(XL_CONTROL_LIMIT));
-        xl_phase_set(!xl_pass_serial() || drain_in_order() ? XL_EXITED : XL_STUCK);
+        xl_phase_set(!xl_passes.serial || drain_in_order() ? XL_EXITED : XL_STUCK);
         if (locked)
             xl_control_unlock();
     }

@@ -62,20 +62,16 @@ static void renew_log(bool in_use)
 
 void xl_log_after_fork_in_child(void)
 {
-    if (!held.has_control)
-        xl_lock_reset(&xl_log.control);
+    xl_locks_forked();
     xl_phase_forked();
     xl_threads_forked();
-    xl_writer_forked();
-    xl_slots_reset();
+    xl_slots_forget(true);
     xl_owner_forked();
     xl_flusher_forked();
-    xl_schedule_forked();
-    xl_pass_progress.waiters = 0;
+    xl_passes.progress.waiters = 0;
     if (xl_log.store)
         renew_log(held.context & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER));
     xl_log_after_fork();
-    xl_own_mark_forked();
 }
 
 void xl_log_open_child_spool(struct xl_store *store)

@@ -26,7 +26,6 @@ struct xl_log {
     _Atomic bool drops;         /* overflow=drop */
     _Atomic bool wants_spool;   /* a forked child makes its own at its first line */
 
-    struct xl_lock control;      /* for open, close, fork and exit */
     struct xl_settings settings; /* as opened */
 };
 

@@ -10,7 +10,6 @@
 #include "drain/flusher.h"
 #include "log/submit.h"
 #include "os/deadlines.h"
-#include "os/host.h"
 #include "os/process.h"
 #include "spool/spool.h"
 #include "text/format.h"
@@ -31,7 +30,7 @@ static size_t added_count;
 bool xl_control_lock(int64_t deadline)
 {
     const unsigned context = xl_context_enter(XL_IN_CONTROL);
-    const bool locked = xl_lock_until(&xl_log.control, deadline);
+    const bool locked = xl_lock_until(XL_LOCK_CONTROL, deadline);
     if (!locked)
         xl_context_set(context);
     return locked;
@@ -39,13 +38,13 @@ bool xl_control_lock(int64_t deadline)
 
 void xl_control_unlock(void)
 {
-    xl_unlock(&xl_log.control);
+    xl_unlock(XL_LOCK_CONTROL);
     xl_context_set(xl_context() & ~(unsigned)XL_IN_CONTROL);
 }
 
 static struct xl_settings *preset(void)
 {
-    XL_ASSERT(xl_lock_is_mine(&xl_log.control));
+    XL_ASSERT(xl_lock_is_mine(XL_LOCK_CONTROL));
     if (!have_presets)
         xl_settings_init(&presets);
     have_presets = true;
@@ -155,7 +154,7 @@ static void tear_down(struct xl_store *store, bool in_use)
         xl_spool_remove();
     xl_sinks_close();
     xl_pass_attach(NULL);
-    xl_slots_forget_ready();
+    xl_slots_forget(false);
     xl_spool_close(in_use);
     xl_log.wants_spool = false;
     xl_wake_close();
@@ -246,7 +245,7 @@ int xl_log_close(void)
     }
     struct xl_outcome outcome;
     xl_pass(XL_PRIMARY, false, &outcome);
-    const int down = xl_pass_down();
+    const int down = xl_passes.down;
     tear_down(store, in_use);
     xl_phase_set(XL_CLOSED);
     xl_drain_release();

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "drain/drain.h"
-#include "spool/directory.h"
 #include "spool/spool.h"
 #include "text/format.h"
 
@@ -108,7 +107,7 @@ static void report(const char *name, const struct result *result)
 static int recover_files(struct recovery *recovery, const char *service)
 {
     struct xl_spool_list list;
-    int error = xl_spool_list(&list, recovery->directory, service, XL_SPOOL_SUFFIX);
+    int error = xl_spool_list(&list, xl_spool_directory, service, XL_SPOOL_SUFFIX);
     struct result *const results = error ? NULL : XL_ALLOC(calloc(list.count + 1, sizeof *results));
     if (!error && !results)
         error = -ENOMEM;
@@ -125,7 +124,7 @@ static int recover_files(struct recovery *recovery, const char *service)
 static void remove_drafts(int directory, const char *service)
 {
     struct xl_spool_list list;
-    xl_spool_list(&list, directory, service, XL_SPOOL_SUFFIX XL_SPOOL_DRAFT);
+    xl_spool_list(&list, xl_spool_directory, service, XL_SPOOL_SUFFIX XL_SPOOL_DRAFT);
     for (size_t i = 0; i < list.count; i++) {
         const int fd = xl_spool_claim(directory, list.names[i].text, true);
         if (fd < 0)
@@ -139,9 +138,9 @@ static void remove_drafts(int directory, const char *service)
 void xl_log_recover(void)
 {
     const struct xl_settings *const settings = &xl_log.settings;
-    const char *const path = xl_spool_directory();
+
     struct recovery recovery = {
-        .directory = xl_spool_directory_open(path),
+        .directory = xl_spool_directory_open(xl_spool_directory),
         .max_line = settings->max_line,
     };
     int error = XL_MIN(recovery.directory, 0);
@@ -151,5 +150,5 @@ void xl_log_recover(void)
         XL_SYS_SURE(close(recovery.directory));
     }
     if (error)
-        xl_sinks_say("cannot look for spools in %s: %s", path, strerror(-error));
+        xl_sinks_say("cannot look for spools in %s: %s", xl_spool_directory, strerror(-error));
 }

@@ -89,10 +89,20 @@ XL_INLINE char *xl_copy(char *out, const void *from, size_t size)
     return out + size;
 }
 
+static inline struct xl_span xl_span_after(struct xl_span text, size_t count)
+{
+    return (struct xl_span){text.data + count, text.size - count};
+}
+
+static inline struct xl_span xl_span_between(const char *start, const char *end)
+{
+    return (struct xl_span){start, (size_t)(end - start)};
+}
+
 /* Takes `size` bytes off the front of `from`. */
 static inline struct xl_span xl_span_take(struct xl_span *from, size_t size)
 {
-    *from = (struct xl_span){from->data + size, from->size - size};
+    *from = xl_span_after(*from, size);
     return (struct xl_span){from->data - size, size};
 }
 

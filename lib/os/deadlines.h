@@ -3,68 +3,41 @@
 
 #include "os/time.h"
 
-/* A sink that takes nothing: at close, exit, fork and recovery, and for FATAL with overflow=drop.
- */
-#define XL_STALL_LIMIT (2 * XL_SECOND)
-/* A sink that keeps taking bytes: at close and exit. */
-#define XL_SLOW_SINK_LIMIT (10 * XL_SECOND)
-/* The flush before a fork, with overflow=drop. */
-#define XL_FORK_DROP_LIMIT (250 * XL_MS)
-/* The drain's owner or the flusher, for close and exit. */
-#define XL_OWNER_LIMIT (2 * XL_SECOND)
-/* The drain's owner, when close or exit has to give up on a sink. */
-#define XL_GIVE_UP_LIMIT (500 * XL_MS)
-/* The drain's owner, for a caller that can do without it. */
-#define XL_OWNER_SHORT_LIMIT (100 * XL_MS)
-/* Log calls that are under way: at close; and at exit, or when the flusher ends. */
-#define XL_CLOSE_CALLERS_LIMIT (6 * XL_SECOND)
-#define XL_CALLERS_LIMIT (2 * XL_SECOND)
-/* A waiter whose pages are free, and who has not taken them. */
-#define XL_RESERVATION_LIMIT XL_SECOND
-/* Another thread's open, close or fork, at exit. */
-#define XL_CONTROL_LIMIT (4 * XL_SECOND)
-/* The last pass of an exit, and each line after an exit that could not get the drain. */
-#define XL_LAST_PASS_LIMIT (250 * XL_MS)
-/* A crash handler's drain of the pending lines, and then of its report. */
-#define XL_CRASH_LINES_LIMIT (1500 * XL_MS)
-#define XL_CRASH_REPORT_LIMIT (500 * XL_MS)
-/* crosslog_emergency_flush(). With XL_OWNER_SHORT_LIMIT, this is within the two seconds promised.
- */
-#define XL_EMERGENCY_FLUSH_LIMIT (1850 * XL_MS)
-/* One guarded step of a crash report. It exceeds the limits that the steps keep themselves. */
-#define XL_CRASH_STEP_LIMIT (3 * XL_SECOND)
-/* Other threads' log calls are parked: during the exit drain, after it, and for a signal handler.
- */
-#define XL_EXIT_PARK_LIMIT XL_SECOND
-#define XL_EXITED_PARK_LIMIT (250 * XL_MS)
-#define XL_DYING_PARK_LIMIT (10 * XL_SECOND)
-/* A thread that is writing to the self-pipe while it is being closed. */
-#define XL_PIPE_USER_LIMIT XL_SECOND
-/* io_uring: a write in flight, for a takeover; and the end of the trial ring's kernel thread. */
-#define XL_RING_WRITE_LIMIT (500 * XL_MS)
-#define XL_RING_PROBE_LIMIT (10 * XL_SECOND)
-/* A connection to a collector. */
-#define XL_CONNECT_LIMIT (5 * XL_SECOND)
-/* The time allowed for a store to reach other cores, where membarrier() is refused. */
-#define XL_STORE_DELAY_LIMIT (200 * XL_US)
+/* clang-format off */
+#define XL_STALL_LIMIT           (2 * XL_SECOND)  /* a sink that takes nothing */
+#define XL_SLOW_SINK_LIMIT       (10 * XL_SECOND) /* one that keeps taking bytes, at close and exit */
+#define XL_FORK_DROP_LIMIT       (250 * XL_MS)    /* the flush before a fork, with overflow=drop */
+#define XL_OWNER_LIMIT           (2 * XL_SECOND)  /* the drain or the flusher, at close and exit */
+#define XL_GIVE_UP_LIMIT         (500 * XL_MS)    /* the drain, in order to give up on a sink */
+#define XL_OWNER_SHORT_LIMIT     (100 * XL_MS)    /* the drain, for one who can do without it */
+#define XL_CLOSE_CALLERS_LIMIT   (6 * XL_SECOND)  /* log calls that are under way at close */
+#define XL_CALLERS_LIMIT         (2 * XL_SECOND)  /* the same at exit, or when the flusher ends */
+#define XL_RESERVATION_LIMIT     XL_SECOND        /* a waiter that does not take its free pages */
+#define XL_CONTROL_LIMIT         (4 * XL_SECOND)  /* another thread's open, close or fork, at exit */
+#define XL_LAST_PASS_LIMIT       (250 * XL_MS)    /* the last pass of an exit */
+#define XL_CRASH_LINES_LIMIT     (1500 * XL_MS)   /* a crash handler's drain of the pending lines */
+#define XL_CRASH_REPORT_LIMIT    (500 * XL_MS)    /* and of its report */
+#define XL_CRASH_STEP_LIMIT      (3 * XL_SECOND)  /* any one step of that handler */
+#define XL_EMERGENCY_FLUSH_LIMIT (1850 * XL_MS)   /* with a short wait for the drain, under 2 s */
+#define XL_EXIT_PARK_LIMIT       XL_SECOND        /* other threads are parked in XL_EXITING, */
+#define XL_EXITED_PARK_LIMIT     (250 * XL_MS)    /* in the phases after it, */
+#define XL_DYING_PARK_LIMIT      (10 * XL_SECOND) /* and in XL_DYING */
+#define XL_PIPE_USER_LIMIT       XL_SECOND        /* a write to the self-pipe, when it is closed */
+#define XL_RING_WRITE_LIMIT      (500 * XL_MS)    /* an io_uring write in flight, for a takeover */
+#define XL_RING_PROBE_LIMIT      (10 * XL_SECOND) /* the end of the trial ring's kernel thread */
+#define XL_CONNECT_LIMIT         (5 * XL_SECOND)  /* a connection to a collector */
+#define XL_STORE_DELAY_LIMIT     (200 * XL_US)    /* a store to show, without membarrier() */
 
-/* For conditions that nothing announces. */
-#define XL_POLL_INTERVAL XL_MS
-/* The flusher, while an urgent waiter wakes up to take the drain. */
-#define XL_HANDOVER_INTERVAL (50 * XL_US)
-/* In case a wake-up was lost with a closed pipe. */
-#define XL_WAKE_INTERVAL XL_SECOND
-/* A stalled sink may be replaced or given up on, which its descriptor does not show. */
-#define XL_WAITER_STALL_INTERVAL (100 * XL_MS)
-#define XL_FLUSHER_STALL_INTERVAL (500 * XL_MS)
-/* A stalled sink whose descriptor cannot be polled. */
-#define XL_RETRY_INTERVAL (10 * XL_MS)
-/* A file's name and descriptor; and those of io_uring, during a write. */
-#define XL_CHECK_INTERVAL (100 * XL_MS)
-#define XL_FIFO_OPEN_INTERVAL (250 * XL_MS)
-#define XL_ROTATION_RETRY_INTERVAL XL_SECOND
-/* The pause before connecting again doubles from the first to the second. */
-#define XL_RECONNECT_FIRST_INTERVAL (50 * XL_MS)
-#define XL_RECONNECT_LAST_INTERVAL (2 * XL_SECOND)
-/* A sink's failures on stderr. */
-#define XL_COMPLAINT_INTERVAL XL_MINUTE
+#define XL_POLL_INTERVAL            XL_MS           /* conditions that nothing announces */
+#define XL_HANDOVER_INTERVAL        (50 * XL_US)    /* the flusher, while an urgent waiter wakes */
+#define XL_WAKE_INTERVAL            XL_SECOND       /* a wake-up may be lost with a closed pipe */
+#define XL_WAITER_STALL_INTERVAL    (100 * XL_MS)   /* a stalled sink may be closed or given up on */
+#define XL_FLUSHER_STALL_INTERVAL   (500 * XL_MS)   /* the same, for the flusher */
+#define XL_RETRY_INTERVAL           (10 * XL_MS)    /* a stalled sink that cannot be polled */
+#define XL_CHECK_INTERVAL           (100 * XL_MS)   /* a file's name, and descriptors */
+#define XL_FIFO_OPEN_INTERVAL       (250 * XL_MS)   /* a FIFO with no reader */
+#define XL_ROTATION_RETRY_INTERVAL  XL_SECOND       /* a rotation that failed */
+#define XL_RECONNECT_FIRST_INTERVAL (50 * XL_MS)    /* a collector that is down; it doubles, */
+#define XL_RECONNECT_LAST_INTERVAL  (2 * XL_SECOND) /* up to this */
+#define XL_COMPLAINT_INTERVAL       XL_MINUTE       /* a sink's failures on stderr */
+/* clang-format on */

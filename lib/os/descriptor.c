@@ -1,4 +1,4 @@
-#include "os/descriptor.h"
+#include "os/fd.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -182,37 +182,23 @@ ssize_t xl_descriptor_write(struct xl_descriptor *descriptor, struct xl_burst *b
     return -error;
 }
 
-static int write_once(int fd, const char *data, size_t size, size_t *done)
+void xl_write_to_stderr(struct xl_span text, int64_t deadline)
 {
-    /* Only these two, since the write may block. */
-    sigset_t raised;
-    sigset_t previous;
-    sigemptyset(&raised);
-    sigaddset(&raised, SIGPIPE);
-    sigaddset(&raised, SIGXFSZ);
-    XL_SYS_SURE(pthread_sigmask(SIG_BLOCK, &raised, &previous));
-    /* In a file that lacks O_APPEND, the offset may stand before the end. */
-    XL_SYS_SURE(lseek(fd, 0, SEEK_END));
-    const ssize_t written = XL_SYS(write(fd, data + *done, size - *done));
-    const int error = written < 0 ? errno : 0;
-    xl_signals_forget_write(error);
-    xl_signals_restore(&previous);
-    *done += (size_t)XL_MAX(written, 0);
-    return written == 0 ? EIO : error;
-}
-
-int xl_write_without_signals(int fd, const char *data, size_t size, int64_t deadline)
-{
-    for (size_t done = 0; done < size;) {
-        struct pollfd room = {.fd = fd, .events = POLLOUT};
-        const int ready = XL_SYS(poll(&room, 1, xl_ms_until(deadline)));
-        if (ready == 0)
-            return -ETIMEDOUT;
-        if (ready < 0 && errno == EINTR)
-            continue;
-        const int error = write_once(fd, data, size, &done);
-        if (error && (ready < 0 || (error != EINTR && error != EAGAIN)))
-            return -error;
+    struct stat status = {0};
+    struct xl_descriptor descriptor = {.fd = -1};
+    if (XL_SYS(fstat(STDERR_FILENO, &status)) < 0)
+        return;
+    xl_descriptor_inspect(&descriptor, STDERR_FILENO, &status, false);
+    for (struct pollfd room = {STDERR_FILENO, POLLOUT, 0}; text.size > 0;) {
+        struct xl_burst burst;
+        xl_burst_begin(&burst, false);
+        const struct iovec part = xl_iovec_of(text);
+        const ssize_t written = xl_descriptor_write(&descriptor, &burst, &part);
+        xl_burst_end(&burst);
+        if (written > 0)
+            text = xl_span_after(text, (size_t)written);
+        else if ((written != -EAGAIN && written != -EINTR) ||
+                 XL_SYS(poll(&room, 1, xl_ms_until(deadline))) == 0 || xl_monotonic() >= deadline)
+            return;
     }
-    return 0;
 }

@@ -8,7 +8,7 @@ __attribute__((weak)) void __tsan_release(void *address);
 __attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
 
-static XL_THREAD_LOCAL unsigned ignore_depth;
+static XL_THREAD_LOCAL int ignore_depth;
 
 /* Only their addresses are used, as the names of two orderings. */
 static char lines, callbacks;
@@ -18,13 +18,13 @@ struct xl_host_state xl_host_save(void)
 {
     struct xl_host_state host = {.error = errno};
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &host.cancel_state);
-    xl_tsan_ignore_begin();
+    xl_tsan_ignore(true);
     return host;
 }
 
 void xl_host_restore(struct xl_host_state host)
 {
-    xl_tsan_ignore_end();
+    xl_tsan_ignore(false);
     pthread_setcancelstate(host.cancel_state, NULL);
     errno = host.error;
 }
@@ -34,21 +34,13 @@ bool xl_host_has_tsan(void)
     return !XL_BUILT_WITH_TSAN && __tsan_acquire && AnnotateIgnoreWritesBegin;
 }
 
-/* Despite its name, the annotation covers reads too. */
-void xl_tsan_ignore_begin(void)
+/* Despite their names, the annotations cover reads too. */
+void xl_tsan_ignore(bool begin)
 {
     if (!xl_host_has_tsan())
         return;
-    AnnotateIgnoreWritesBegin("", 0);
-    ignore_depth++;
-}
-
-void xl_tsan_ignore_end(void)
-{
-    if (!xl_host_has_tsan())
-        return;
-    ignore_depth--;
-    AnnotateIgnoreWritesEnd("", 0);
+    (begin ? AnnotateIgnoreWritesBegin : AnnotateIgnoreWritesEnd)("", 0);
+    ignore_depth += begin ? 1 : -1;
 }
 
 void xl_tsan_before_callbacks(void)
@@ -63,22 +55,17 @@ void xl_tsan_after_callbacks(void)
         __tsan_acquire(&callbacks);
 }
 
-unsigned xl_tsan_callback_begin(void)
+void xl_host_call(struct xl_callback callback, enum crosslog_level level, struct xl_span line)
 {
-    if (!xl_host_has_tsan())
-        return 0;
-    __tsan_acquire(&lines);
-    __tsan_acquire(&callbacks);
-    const unsigned depth = ignore_depth;
-    while (ignore_depth > 0)
-        xl_tsan_ignore_end();
-    return depth;
-}
-
-void xl_tsan_callback_end(unsigned depth)
-{
+    const int depth = ignore_depth;
+    for (int i = 0; i < depth; i++)
+        xl_tsan_ignore(false);
+    xl_tsan_after_callbacks();
+    if (xl_host_has_tsan())
+        __tsan_acquire(&lines);
+    callback.function(callback.context, level, line.data, line.size);
     if (xl_host_has_tsan())
         __tsan_release(&callbacks);
-    while (depth-- > 0)
-        xl_tsan_ignore_begin();
+    for (int i = 0; i < depth; i++)
+        xl_tsan_ignore(true);
 }

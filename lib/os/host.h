@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include <crosslog.h>
+
 #include "os/base.h"
 
 struct xl_host_state {
@@ -23,8 +25,7 @@ void xl_host_restore(struct xl_host_state host);
 bool xl_host_has_tsan(void);
 
 /* For code that makes no system call, this part of the bracket is enough. */
-void xl_tsan_ignore_begin(void);
-void xl_tsan_ignore_end(void);
+void xl_tsan_ignore(bool begin);
 
 /* What the calling thread has done comes before any later callback. */
 void xl_tsan_before_callbacks(void);
@@ -32,6 +33,10 @@ void xl_tsan_before_callbacks(void);
 /* The callbacks so far come before what the calling thread does next. */
 void xl_tsan_after_callbacks(void);
 
-/* These bracket a callback, which is the host's own code. */
-unsigned xl_tsan_callback_begin(void);
-void xl_tsan_callback_end(unsigned depth);
+struct xl_callback {
+    crosslog_callback *function;
+    void *context;
+};
+
+/* Runs a callback, which is the host's own code again. Not signal-safe. */
+void xl_host_call(struct xl_callback callback, enum crosslog_level level, struct xl_span line);

@@ -14,6 +14,7 @@ enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 
 enum { CONTENDED = XL_MARK_MASK + 1 };
 
+static _Atomic uint32_t words[XL_LOCKS];
 static XL_THREAD_LOCAL uint32_t own_mark;
 
 bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline)
@@ -39,55 +40,47 @@ uint32_t xl_own_mark(void)
     return own_mark;
 }
 
-void xl_own_mark_forked(void)
-{
-    own_mark = 0;
-}
-
-bool xl_lock_until(struct xl_lock *lock, int64_t deadline)
+bool xl_lock_until(enum xl_lock lock, int64_t deadline)
 {
     uint32_t mine = xl_own_mark();
     for (;;) {
         uint32_t seen = 0;
-        if (atomic_compare_exchange_strong(&lock->word, &seen, mine))
+        if (atomic_compare_exchange_strong(&words[lock], &seen, mine))
             return true;
         if (deadline == XL_AT_ONCE)
             return false;
-        if (!atomic_compare_exchange_strong(&lock->word, &seen, seen | CONTENDED))
+        if (!atomic_compare_exchange_strong(&words[lock], &seen, seen | CONTENDED))
             continue;
-        if (!xl_futex_wait(&lock->word, seen | CONTENDED, deadline))
+        if (!xl_futex_wait(&words[lock], seen | CONTENDED, deadline))
             return false;
-        /* Others may still be asleep, and waking them is now this thread's duty. */
+        /* Others may still be asleep, and this thread now has to wake them. */
         mine |= CONTENDED;
     }
 }
 
-void xl_lock(struct xl_lock *lock)
+void xl_lock(enum xl_lock lock)
 {
     xl_lock_until(lock, XL_NEVER);
 }
 
-void xl_unlock(struct xl_lock *lock)
+void xl_unlock(enum xl_lock lock)
 {
-    if (atomic_exchange(&lock->word, 0) & CONTENDED)
-        xl_futex_wake(&lock->word, 1);
+    if (atomic_exchange(&words[lock], 0) & CONTENDED)
+        xl_futex_wake(&words[lock], 1);
 }
 
-bool xl_lock_is_mine(const struct xl_lock *lock)
+bool xl_lock_is_mine(enum xl_lock lock)
 {
     /* Relaxed: only this thread ever stores its own mark. */
-    const uint32_t word = atomic_load_explicit(&lock->word, memory_order_relaxed);
+    const uint32_t word = atomic_load_explicit(&words[lock], memory_order_relaxed);
     return (word & XL_MARK_MASK) == xl_own_mark();
 }
 
-void xl_lock_reset(struct xl_lock *lock)
+void xl_locks_forked(void)
 {
-    atomic_store(&lock->word, 0);
-}
-
-uint32_t xl_event_count(const struct xl_event *event)
-{
-    return atomic_load(&event->count);
+    for (size_t lock = 0; lock < XL_LOCKS; lock++)
+        words[lock] = 0;
+    own_mark = 0;
 }
 
 /* Each side writes its own word and then reads the other's, so one of them sees the other. */

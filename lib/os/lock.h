@@ -13,21 +13,27 @@ void xl_futex_wake(_Atomic uint32_t *word, int count);
 /* The thread's id, cached. Linux keeps ids within 22 bits. */
 enum { XL_MARK_MASK = (1 << 22) - 1 };
 uint32_t xl_own_mark(void);
-void xl_own_mark_forked(void);
 
-/* Zero when free; else the holder's mark, so a handler can tell that it interrupted the holder. */
-struct xl_lock {
-    _Atomic uint32_t word;
+/* Every lock, in the order that they are taken. A lock holds its holder's mark, or 0. */
+enum xl_lock {
+    XL_LOCK_CRASH,        /* one crash report at a time; it may interrupt any of the others */
+    XL_LOCK_CONTROL,      /* open, close, adding a sink, fork and exit */
+    XL_LOCK_SCHEDULE,     /* several threads may call crosslog_loop_drain(); the drain comes next */
+    XL_LOCK_FLUSHER,      /* starting and stopping it */
+    XL_LOCK_HOUSEKEEPING, /* keeps close from freeing the sinks that it works on */
+    XL_LOCK_SHARED_LANE,  /* for threads that have no lane of their own */
+    XL_LOCK_REGISTRY,     /* see buffer/registry.h */
+    XL_LOCKS
 };
 
 /* False when the deadline passes first. */
-bool xl_lock_until(struct xl_lock *lock, int64_t deadline);
-void xl_lock(struct xl_lock *lock);
-void xl_unlock(struct xl_lock *lock);
-bool xl_lock_is_mine(const struct xl_lock *lock);
+bool xl_lock_until(enum xl_lock lock, int64_t deadline);
+void xl_lock(enum xl_lock lock);
+void xl_unlock(enum xl_lock lock);
+bool xl_lock_is_mine(enum xl_lock lock);
 
-/* For a forked child, where the holder no longer exists. */
-void xl_lock_reset(struct xl_lock *lock);
+/* Frees them all, and forgets the parent's mark. */
+void xl_locks_forked(void);
 
 /*
  * Something that happens again and again. A waiter reads the count, checks its own
@@ -38,6 +44,5 @@ struct xl_event {
     _Atomic uint32_t waiters;
 };
 
-uint32_t xl_event_count(const struct xl_event *event);
 bool xl_event_wait(struct xl_event *event, uint32_t count, int64_t deadline);
 void xl_event_announce(struct xl_event *event);

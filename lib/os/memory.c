@@ -8,7 +8,7 @@
 
 #include "os/sys.h"
 
-enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, ANCHOR_SIZE = 1 };
+enum { ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 
 int xl_map_file(void **memory, size_t size, int protection, int flags, int fd)
 {
@@ -60,15 +60,10 @@ bool xl_map_move(void *from, size_t size, void *to)
 
 int xl_anchor_create(void **anchor, int fd)
 {
-    const int error = xl_map_file(anchor, ANCHOR_SIZE, PROT_NONE, MAP_SHARED, fd);
-    if (!error && XL_SYS(madvise(*anchor, ANCHOR_SIZE, MADV_DONTFORK)) < 0)
+    const int error = xl_map_file(anchor, XL_ANCHOR_SIZE, PROT_NONE, MAP_SHARED, fd);
+    if (!error && XL_SYS(madvise(*anchor, XL_ANCHOR_SIZE, MADV_DONTFORK)) < 0)
         return -errno;
     return error;
-}
-
-void xl_anchor_destroy(void *anchor)
-{
-    xl_unmap(anchor, ANCHOR_SIZE);
 }
 
 bool xl_anchor_holds_lock(int fd)

@@ -27,8 +27,8 @@ bool xl_map_move(void *from, size_t size, void *to);
  * inaccessible mapping of one page that does so: a host cannot close it, and children do not
  * inherit it. 0 or a negative errno.
  */
+enum { XL_ANCHOR_SIZE = 1 };
 int xl_anchor_create(void **anchor, int fd);
-void xl_anchor_destroy(void *anchor);
 
 /* Whether the file system is known to keep the lock for an anchor. overlayfs does not. */
 bool xl_anchor_holds_lock(int fd);

@@ -6,6 +6,8 @@
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <sys/single_threaded.h>
+
+int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *library);
 #endif
 
 #include "os/deadlines.h"
@@ -65,35 +67,24 @@ void xl_barrier(void)
     xl_sleep(XL_STORE_DELAY_LIMIT);
 }
 
-#ifdef __GLIBC__
-
 /* With a second thread, registering waits for an RCU grace period. */
 void xl_barrier_prepare(void)
 {
+#ifdef __GLIBC__
     if (__libc_single_threaded)
         call_membarrier(REGISTER_PRIVATE_EXPEDITED);
+#endif
 }
 
-int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *library);
-
 /*
- * pthread_atfork() ties the handlers to this library, and exit() then removes them, even between
- * the two halves of another thread's fork. The library is never unloaded, so they need no owner.
+ * glibc's pthread_atfork() ties the handlers to this library, and exit() then removes them, even
+ * in the middle of another thread's fork. The library is never unloaded, so they need no owner.
  */
 int xl_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void))
 {
+#ifdef __GLIBC__
     return -__register_atfork(before, in_parent, in_child, NULL);
-}
-
 #else
-
-void xl_barrier_prepare(void)
-{
-}
-
-int xl_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void))
-{
     return -pthread_atfork(before, in_parent, in_child);
-}
-
 #endif
+}

@@ -49,20 +49,12 @@ void xl_signals_forget_write(int error)
     XL_SYS_SURE(sigtimedwait(&wanted, NULL, &(const struct timespec){0}));
 }
 
-void xl_signal_unblock(int signal, sigset_t *previous)
+void xl_signal_unblock(int signal, bool and_faults, sigset_t *previous)
 {
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, signal);
-    XL_SYS_SURE(pthread_sigmask(SIG_UNBLOCK, &set, previous));
-}
-
-void xl_signals_unblock_faults(int also, sigset_t *previous)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, also);
-    for (size_t i = 0; i < XL_LENGTH(faults); i++)
+    for (size_t i = 0; and_faults && i < XL_LENGTH(faults); i++)
         sigaddset(&set, faults[i]);
     XL_SYS_SURE(pthread_sigmask(SIG_UNBLOCK, &set, previous));
 }

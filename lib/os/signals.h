@@ -12,10 +12,7 @@ void xl_signals_restore(const sigset_t *previous);
 /* For the library's own thread, whose creator may have had the fault signals blocked. */
 void xl_signals_admit_only_faults(void);
 
-void xl_signal_unblock(int signal, sigset_t *previous);
-
-/* Unblocks the fault signals and one more. */
-void xl_signals_unblock_faults(int also, sigset_t *previous);
+void xl_signal_unblock(int signal, bool and_faults, sigset_t *previous);
 
 /* Discards the blocked SIGPIPE or SIGXFSZ that a write has just raised along with `error`. */
 void xl_signals_forget_write(int error);

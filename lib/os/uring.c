@@ -11,7 +11,6 @@
 #ifdef XL_HAVE_LIBUV
 
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -40,6 +39,8 @@ struct xl_uring {
     bool abandoned;
     struct xl_uring *next_abandoned;
 };
+
+static struct xl_uring *current;
 
 /* Only uv_loop_close() frees a loop, and it would close descriptors that are no longer ours. */
 static struct xl_uring *_Atomic abandoned_loops;
@@ -136,13 +137,12 @@ static void release_placeholders(struct placeholders *placeholders, int from)
     }
 }
 
-static bool make_room(struct placeholders *placeholders, struct xl_reason *reason)
+static bool make_room(struct placeholders *placeholders)
 {
     for (size_t high = 0; high < LOOP_FDS && placeholders->count < XL_LENGTH(placeholders->fds);) {
         const int fd = XL_SYS(eventfd(0, EFD_CLOEXEC));
         if (fd < 0)
-            return xl_uring_refuse(reason, "no descriptors to spare for libuv: %s",
-                                   strerror(errno));
+            return xl_uring_refuse("no descriptors to spare for libuv: %s", strerror(errno));
         placeholders->fds[placeholders->count++] = fd;
         placeholders->highest = XL_MAX(placeholders->highest, fd);
         high += fd >= FIRST_LOOP_FD;
@@ -190,113 +190,118 @@ static void destroy(struct xl_uring *uring)
         free(uring);
 }
 
-static struct xl_uring *create(const struct placeholders *placeholders, struct xl_reason *reason)
+static struct xl_uring *create(const struct placeholders *placeholders)
 {
     struct xl_uring *const uring = XL_ALLOC(calloc(1, sizeof *uring));
     const int error = uring ? uv_loop_init(&uring->loop) : -ENOMEM;
     if (error) {
         free(uring);
-        xl_uring_refuse(reason, "libuv could not make a loop: %s", strerror(-error));
+        xl_uring_refuse("libuv could not make a loop: %s", strerror(-error));
         return NULL;
     }
     if (!start_ring(uring, placeholders)) {
         destroy(uring);
-        xl_uring_refuse(reason, "libuv %s did not set up a ring", uv_version_string());
+        xl_uring_refuse("libuv %s did not set up a ring", uv_version_string());
         return NULL;
     }
-    (void)snprintf(reason->text, sizeof reason->text, "through libuv %s", uv_version_string());
+    (void)xl_uring_refuse("through libuv %s", uv_version_string());
     return uring;
 }
 
-struct xl_uring *xl_uring_open(const char **why)
+void xl_uring_open(void)
 {
-    static struct xl_reason reason;
-    *why = reason.text;
-    if (!xl_uring_libuv_allows(uv_version(), getenv("UV_USE_IO_URING"), &reason))
-        return NULL;
     struct placeholders placeholders = {0};
-    const bool possible = make_room(&placeholders, &reason) && xl_uring_kernel_allows(&reason);
-    struct xl_uring *const uring = possible ? create(&placeholders, &reason) : NULL;
+    if (xl_uring_libuv_allows(uv_version(), getenv("UV_USE_IO_URING")) &&
+        make_room(&placeholders) && xl_uring_kernel_allows())
+        current = create(&placeholders);
     release_placeholders(&placeholders, 0);
-    return uring;
+    xl_uring_in_use = current != NULL;
 }
 
-void xl_uring_close(struct xl_uring *uring)
+void xl_uring_close(void)
 {
-    if (!uring || uring->abandoned)
-        return;
-    if (has_its_descriptors(uring))
-        destroy(uring);
-    else
-        abandon(uring);
+    if (current && !current->abandoned)
+        (has_its_descriptors(current) ? destroy : abandon)(current);
+    current = NULL;
 }
 
-ssize_t xl_uring_write(struct xl_uring *uring, int fd, const char *data, size_t size)
+static ssize_t stop_using(const char *why)
 {
-    if (uring->abandoned)
+    xl_uring_in_use = false;
+    xl_uring_reason = why;
+    return -ENOSYS;
+}
+
+ssize_t xl_uring_write(int fd, const char *data, size_t size)
+{
+    static const char broken[] = "the ring stopped working";
+    if (!current || !xl_uring_in_use)
         return -ENOSYS;
+    if (current->abandoned)
+        return stop_using(broken);
     if (XL_FAULT("uv_fs_write"))
         return -errno;
-    if (has_its_descriptors(uring) && submit(uring, fd, data, size) == 0) {
+    if (has_its_descriptors(current) && submit(current, fd, data, size) == 0) {
         XL_STEP("uring.submitted");
-        if (await(uring)) {
-            const ssize_t result = uring->request.result;
-            uv_fs_req_cleanup(&uring->request);
+        if (await(current)) {
+            const ssize_t result = current->request.result;
+            uv_fs_req_cleanup(&current->request);
             /* The kernel cancels a write for which it cannot start a worker thread. */
-            return result == -ECANCELED ? -ENOSYS : result;
+            return result == -ECANCELED || result == -ENOSYS ? stop_using(broken) : result;
         }
     }
     /* A host that took the ring may have taken `fd` too, so the caller has to look again. */
-    abandon(uring);
+    abandon(current);
     return -EINTR;
 }
 
 /* The flusher may never collect the result, but the ring is readable once there is one. */
-void xl_uring_wait(const struct xl_uring *uring, int64_t deadline)
+void xl_uring_wait(void)
 {
-    while (uring && is_in_flight(uring) && xl_monotonic() < deadline)
-        if (poll_for_completion(uring, 1))
+    const int64_t deadline = xl_after(XL_RING_WRITE_LIMIT);
+    while (current && is_in_flight(current) && xl_monotonic() < deadline)
+        if (poll_for_completion(current, 1))
             return;
 }
 
-/* The loop's other descriptors are libuv's secret; they stay until exec or exit. */
-void xl_uring_detach(struct xl_uring *uring)
+/* libuv does not tell the loop's other descriptors, so they stay until exec or exit. */
+void xl_uring_forked(void)
 {
-    if (!uring || uring->abandoned)
+    if (!current)
         return;
-    if (has_its_descriptors(uring))
-        XL_SYS_SURE(close(uring->poller));
-    xl_fd_close(&uring->ring);
-    abandon(uring);
+    if (!current->abandoned) {
+        if (has_its_descriptors(current))
+            XL_SYS_SURE(close(current->poller));
+        xl_fd_close(&current->ring);
+        abandon(current);
+    }
+    current = NULL;
+    stop_using("a forked child uses plain writes");
 }
 
 #else
 
-struct xl_uring *xl_uring_open(const char **why)
+void xl_uring_open(void)
 {
-    *why = "crosslog was built without libuv";
-    return NULL;
+    xl_uring_refuse("crosslog was built without libuv");
 }
 
-void xl_uring_close(struct xl_uring *uring)
+void xl_uring_close(void)
 {
-    (void)uring;
 }
 
-ssize_t xl_uring_write(struct xl_uring *uring, int fd, const char *data, size_t size)
+ssize_t xl_uring_write(int fd, const char *data, size_t size)
 {
-    (void)uring, (void)fd, (void)data, (void)size;
+    (void)fd, (void)data, (void)size;
     return -ENOSYS;
 }
 
-void xl_uring_wait(const struct xl_uring *uring, int64_t deadline)
+void xl_uring_wait(void)
 {
-    (void)uring, (void)deadline;
 }
 
-void xl_uring_detach(struct xl_uring *uring)
+void xl_uring_forked(void)
 {
-    (void)uring;
 }
 
 #endif

@@ -31,27 +31,31 @@ enum { LIBUV_SHUNS_PLATFORM = true };
 enum { LIBUV_SHUNS_PLATFORM = false };
 #endif
 
-bool xl_uring_refuse(struct xl_reason *reason, const char *format, ...)
+_Atomic bool xl_uring_in_use;
+const char *_Atomic xl_uring_reason = "io=uring was not asked for";
+
+bool xl_uring_refuse(const char *format, ...)
 {
+    static char text[128];
     va_list values;
     va_start(values, format);
-    (void)vsnprintf(reason->text, sizeof reason->text, format, values);
+    (void)vsnprintf(text, sizeof text, format, values);
     va_end(values);
+    xl_uring_reason = text;
     return false;
 }
 
-bool xl_uring_libuv_allows(unsigned version, const char *variable, struct xl_reason *reason)
+bool xl_uring_libuv_allows(unsigned version, const char *variable)
 {
     if (version < XL_LIBUV_RING_BY_DEFAULT)
-        return xl_uring_refuse(reason, "libuv %u.%u has no io_uring", version >> 16,
-                               (version >> 8) & 0xff);
+        return xl_uring_refuse("libuv %u.%u has no io_uring", version >> 16, (version >> 8) & 0xff);
     if (LIBUV_SHUNS_PLATFORM)
-        return xl_uring_refuse(reason, "libuv does not use io_uring on this platform");
+        return xl_uring_refuse("libuv does not use io_uring on this platform");
     /* libuv reads the variable with atoi(), so `true` and `yes` mean no. */
     const long number = variable ? strtol(variable, NULL, 10) : 0;
     const bool wanted =
         variable ? number > 0 && number <= INT32_MAX : version < XL_LIBUV_RING_BY_VARIABLE;
-    return wanted || xl_uring_refuse(reason, "set UV_USE_IO_URING=1");
+    return wanted || xl_uring_refuse("set UV_USE_IO_URING=1");
 }
 
 int xl_uring_wake(int ring)
@@ -87,17 +91,17 @@ static void close_trial(int ring)
         xl_sleep(XL_POLL_INTERVAL);
 }
 
-bool xl_uring_kernel_allows(struct xl_reason *reason)
+bool xl_uring_kernel_allows(void)
 {
     struct ring_parameters parameters = {.flags = SETUP_SQPOLL, .sq_thread_idle = 1};
     const int ring = (int)XL_SYS(syscall(SYS_io_uring_setup, LIBUV_RING_ENTRIES, &parameters));
     if (ring < 0)
-        return xl_uring_refuse(reason, "io_uring_setup failed: %s", strerror(errno));
+        return xl_uring_refuse("io_uring_setup failed: %s", strerror(errno));
     /* A seccomp filter can refuse this call alone, and libuv aborts when it does. */
     const int error = xl_uring_wake(ring);
     close_trial(ring);
     if (error)
-        return xl_uring_refuse(reason, "io_uring_enter failed: %s", strerror(-error));
+        return xl_uring_refuse("io_uring_enter failed: %s", strerror(-error));
     return (parameters.features & FEATURE_RSRC_TAGS) ||
-           xl_uring_refuse(reason, "libuv needs Linux 5.13 or later for io_uring");
+           xl_uring_refuse("libuv needs Linux 5.13 or later for io_uring");
 }

@@ -10,11 +10,6 @@ static inline bool xl_is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-static inline struct xl_span xl_span_after(struct xl_span text, size_t count)
-{
-    return (struct xl_span){text.data + count, text.size - count};
-}
-
 static inline bool xl_span_has_any(struct xl_span text, const char *bytes)
 {
     for (; *bytes; bytes++)

@@ -1,11 +1,10 @@
 #include "sink/sink.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "buffer/fields.h"
 #include "os/deadlines.h"
-#include "os/descriptor.h"
+#include "os/fd.h"
 #include "os/process.h"
 #include "text/format.h"
 #include "text/utf8.h"
@@ -183,7 +182,7 @@ static void complain(struct xl_sink *sink, const char *action, int error)
     char room[XL_SINK_NAME_SIZE + 128];
     const struct xl_span text = xl_format(room, sizeof room, "crosslog: cannot %s %s: %s\n", action,
                                           sink->name, describe(error));
-    (void)xl_write_without_signals(STDERR_FILENO, text.data, text.size, XL_AT_ONCE);
+    xl_write_to_stderr(text, XL_AT_ONCE);
 }
 
 /* Whoever turns the state to BUSY may use the other members. */

@@ -185,21 +185,12 @@ static bool is_waited_for(const struct xl_sink *sink)
            (xl_table.overflow == XL_OVERFLOW_BLOCK || xl_table.count == 1);
 }
 
-void xl_outcome_clear(struct xl_outcome *outcome)
-{
-    outcome->progress = XL_SENT;
-    outcome->skipped = false;
-    outcome->count = 0;
-    outcome->retry = XL_NEVER;
-    outcome->down = 0;
-}
-
 void xl_sinks_write(enum xl_role role, struct xl_journal *journal, struct xl_outcome *outcome)
 {
     const bool in_handler = xl_context() & XL_IN_HANDLER;
     XL_ASSERT((xl_context() & XL_IN_DRAIN) && (in_handler || role == XL_PRIMARY));
     bool all_down = true;
-    xl_outcome_clear(outcome);
+    *outcome = XL_NOTHING_LEFT;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         if (in_handler && !xl_sink_can(sink, XL_RUNS_IN_HANDLER)) {
             outcome->skipped |= xl_sink_has_pending(sink);

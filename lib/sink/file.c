@@ -274,8 +274,7 @@ static int open_own(struct xl_file *file, const struct xl_sink_settings *wanted)
     return 0;
 }
 
-int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
-                 const struct xl_settings *settings)
+int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted)
 {
     struct xl_file *const file = XL_ALLOC(calloc(1, sizeof *file));
     if (!file)
@@ -307,7 +306,6 @@ int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
     sink->sync_level = wanted->sync_level;
     sink->destination.terminal = descriptor->has_reader && XL_SYS(isatty(descriptor->fd)) == 1;
     sink->destination.journal = is_journal(descriptor);
-    if (descriptor->regular && file->host_fd < 0)
-        xl_ring_consider(settings, true);
+    sink->suits_ring = descriptor->regular && file->host_fd < 0;
     return 0;
 }

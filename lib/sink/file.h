@@ -5,9 +5,6 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "os/descriptor.h"
 #include "os/fd.h"
 #include "sink/sink.h"
 
@@ -81,35 +78,3 @@ struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct 
 
 /* Deletes the archives beyond `keep`, if that is due. Not signal-safe. */
 void xl_rotation_prune(struct xl_sink *sink);
-
-/* ring.c: the one io_uring that all file sinks share, and the reason when there is none. */
-
-/* Opens the ring for a new sink, if the settings ask for it and it can serve. Not signal-safe. */
-void xl_ring_consider(const struct xl_settings *settings, bool appends_to_regular_file);
-void xl_ring_close(void);
-
-/* As write(), but with a negative errno; -ENOSYS when there is no ring. For the flusher only. */
-ssize_t xl_ring_write(int fd, struct xl_span text);
-
-/* Waits briefly for a request in flight. */
-void xl_ring_wait(void);
-
-/* For a forked child. */
-void xl_ring_detach(void);
-
-/*
- * archives.c: the archives of a rotating file: NAME.2026-12-25T04-07-59.782456, in the same
- * directory. The stamp is in the sink's own time, and always later than the one before, whatever
- * the clock does. Nothing else is ever touched.
- */
-
-enum { XL_ARCHIVE_SUFFIX_SIZE = sizeof ".2026-12-25T04-07-59.782456" - 1 };
-
-/*
- * Renames the file `name` in an open directory to an archive. `stamp` is in microseconds since
- * 1970, with the zone's offset added. Signal-safe. 0 or a negative errno.
- */
-int xl_archive_add(struct xl_listing *directory, const char *name, int64_t stamp);
-
-/* Deletes all but the newest `keep`. `directory` ends in a slash. 0 or a negative errno. */
-int xl_archive_prune(const char *directory, const char *name, size_t keep);

@@ -13,6 +13,7 @@
 
 #include "buffer/thread.h"
 #include "os/deadlines.h"
+#include "os/uring.h"
 #include "sink/file.h"
 
 /* How often in a row a write may be interrupted, or find its descriptor replaced. */
@@ -38,7 +39,7 @@ static void resolve_inflight(struct xl_sink *sink)
     if (!atomic_exchange(&file->inflight.active, false))
         return;
     file->inflight.part.iov_len = 0;
-    xl_ring_wait();
+    xl_uring_wait();
     if (!file->descriptor.regular)
         return;
     const off_t position = XL_SYS(lseek(file->descriptor.fd, 0, SEEK_CUR));
@@ -52,8 +53,7 @@ static ssize_t write_part(struct xl_file *file, struct xl_burst *burst, const st
 {
     ssize_t written = -ENOSYS;
     if (xl_is_flusher() && file->host_fd < 0 && file->descriptor.regular)
-        written =
-            xl_ring_write(file->descriptor.fd, (struct xl_span){part->iov_base, part->iov_len});
+        written = xl_uring_write(file->descriptor.fd, part->iov_base, part->iov_len);
     if (written == -ENOSYS)
         written = xl_descriptor_write(&file->descriptor, burst, part);
     xl_count(XL_WRITES, 1);
@@ -67,8 +67,8 @@ static void note_growth(struct xl_file *file, size_t size)
     if (!file->descriptor.regular)
         return;
     file->size += size;
-    /* Rotation by size has to count the bytes of other writers too. */
-    if (XL_UNLIKELY(file->shared) && file->rotation.limit) {
+    /* Rotation and has_landed() have to count the bytes of other writers too. */
+    if (XL_UNLIKELY(file->shared)) {
         const off_t end = XL_SYS(lseek(file->descriptor.fd, 0, SEEK_CUR));
         file->size = end > 0 ? (uint64_t)end : file->size;
     }
@@ -109,7 +109,6 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
             written = -EIO;
     }
     if (written > 0) {
-
         run = xl_run_prefix(run, (size_t)written);
         xl_sink_sent(sink, run);
         /* After a takeover, the file has moved on. */
@@ -161,7 +160,7 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
     if (XL_UNLIKELY(file->rotation.rotated)) {
         file->rotation.rotated = false;
         file->rotation.prune_due = true;
-        xl_sinks_ask_for_housekeeping();
+        xl_table.housekeeping_is_due = true;
     }
     return 0;
 }

@@ -5,19 +5,115 @@
  * Processes that share a file agree through a lock on the file itself: whoever holds it, and
  * finds the path still leading there, renames it. The others find that the path has moved on, and
  * follow it. Nobody waits for the lock, and the kernel frees it when its holder is killed.
+ *
+ * An archive is called NAME.2026-12-25T04-07-59.782456. The stamp is in the sink's own time, and
+ * always later than the one before, whatever the clock does. No other file is ever touched.
  */
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
 #include "os/signals.h"
 #include "sink/file.h"
+#include "text/format.h"
 #include "text/time.h"
 
-enum { HOUR = 3600, DAY = 24 * HOUR, MOST_LINKS = 40 };
+enum { HOUR = 3600, DAY = 24 * HOUR, MICROSECONDS = 1000000, MOST_LINKS = 40 };
+enum { SUFFIX_SIZE = sizeof ".2026-12-25T04-07-59.782456" - 1 };
+
+static void name_archive(char out[NAME_MAX + 1], const char *name, int64_t stamp)
+{
+    const struct xl_civil_time time = xl_civil_time(stamp / MICROSECONDS);
+    const struct xl_span text = xl_format(out, NAME_MAX, "%s.%04d-%02d-%02dT%02d-%02d-%02d.%06d",
+                                          name, time.year, time.month, time.day, time.hour,
+                                          time.minute, time.second, (int)(stamp % MICROSECONDS));
+    out[text.size] = '\0';
+}
+
+/* Reads `count` characters as digits, whatever they are, and skips the separator before them. */
+static int64_t take_number(const char **text, int count)
+{
+    int64_t number = 0;
+    for (++*text; count > 0; count--)
+        number = number * 10 + (*(*text)++ & 0xf);
+    return number;
+}
+
+static int64_t days_since_1970(int64_t year, int64_t month, int64_t day)
+{
+    /* Counting from March puts the leap day last. */
+    if (month <= 2) {
+        year--;
+        month += 12;
+    }
+    return year * 365 + year / 4 - year / 100 + year / 400 + (153 * (month - 3) + 2) / 5 + day -
+           719469;
+}
+
+/* The stamp in an entry's name, or -1 unless we would have given it exactly that name. */
+static int64_t stamp_of(const char *entry, const char *name)
+{
+    const size_t size = strlen(name);
+    if (strlen(entry) != size + SUFFIX_SIZE)
+        return -1;
+    const char *at = entry + size;
+    const int64_t year = take_number(&at, 4);
+    const int64_t month = take_number(&at, 2);
+    int64_t stamp = days_since_1970(year, month, take_number(&at, 2));
+    stamp = stamp * 24 + take_number(&at, 2);
+    stamp = stamp * 60 + take_number(&at, 2);
+    stamp = stamp * 60 + take_number(&at, 2);
+    stamp = stamp * MICROSECONDS + take_number(&at, 6);
+    if (stamp < 0)
+        return -1;
+    char ours[NAME_MAX + 1];
+    name_archive(ours, name, stamp);
+    return strcmp(ours, entry) == 0 ? stamp : -1;
+}
+
+/* Renames a file. `stamp` is in microseconds since 1970, with the zone's offset added. */
+static int add_archive(struct xl_listing *directory, const char *name, int64_t stamp)
+{
+    for (const char *entry; (entry = xl_next_file(directory));) {
+        const int64_t other = stamp_of(entry, name);
+        stamp = XL_MAX(stamp, other + 1);
+    }
+    if (directory->error)
+        return directory->error;
+    char archive[NAME_MAX + 1];
+    name_archive(archive, name, stamp);
+    return XL_SYS(renameat(directory->fd, name, directory->fd, archive)) < 0 ? -errno : 0;
+}
+
+static int newest_first(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*b)->d_name, (*a)->d_name);
+}
+
+static int prune(const char *directory, const char *name, size_t keep)
+{
+    struct dirent **entries = NULL;
+    const int count = XL_SYS(scandir(directory, &entries, NULL, newest_first));
+    int error = count < 0 ? -errno : 0;
+    size_t seen = 0;
+    for (int i = 0; i < count; i++) {
+        const bool is_file = entries[i]->d_type == DT_REG || entries[i]->d_type == DT_UNKNOWN;
+        if (!error && is_file && stamp_of(entries[i]->d_name, name) >= 0 && ++seen > keep) {
+            char path[PATH_MAX + NAME_MAX + 1];
+            (void)snprintf(path, sizeof path, "%s%s", directory, entries[i]->d_name);
+            error = XL_SYS(unlink(path)) < 0 && errno != ENOENT ? -errno : 0;
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return error;
+}
 
 static const char *name_of(const struct xl_file *file)
 {
@@ -55,9 +151,9 @@ int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wante
     const int error = XL_SYS(fstat(file->descriptor.fd, &status)) < 0 ? -errno : follow_links(file);
     if (error)
         return xl_fail(error, "Cannot rotate '%s': %s.", wanted->path, strerror(-error));
-    if (strlen(name_of(file)) > NAME_MAX - XL_ARCHIVE_SUFFIX_SIZE)
+    if (strlen(name_of(file)) > NAME_MAX - SUFFIX_SIZE)
         return xl_fail(-ENAMETOOLONG, "Cannot rotate '%s': its name has more than %d bytes.",
-                       wanted->path, NAME_MAX - XL_ARCHIVE_SUFFIX_SIZE);
+                       wanted->path, NAME_MAX - SUFFIX_SIZE);
 
     if (wanted->time == XL_TIME_LOCAL)
         xl_zone_load();
@@ -128,8 +224,8 @@ static int archive(struct xl_file *file)
     directory->fd = xl_file_open_directory(file);
     if (directory->fd < 0)
         return -errno;
-    const int error = xl_archive_add(directory, name_of(file),
-                                     (wall + offset_at(rotation, wall) * XL_SECOND) / XL_US);
+    const int error = add_archive(directory, name_of(file),
+                                  (wall + offset_at(rotation, wall) * XL_SECOND) / XL_US);
     XL_SYS_SURE(close(directory->fd));
     return error;
 }
@@ -196,7 +292,7 @@ void xl_rotation_prune(struct xl_sink *sink)
     struct xl_file *const file = sink->state;
     if (!atomic_exchange(&file->rotation.prune_due, false))
         return;
-    const int error = xl_archive_prune(file->directory, name_of(file), (size_t)file->rotation.keep);
+    const int error = prune(file->directory, name_of(file), (size_t)file->rotation.keep);
     if (error)
         xl_sink_failed(sink, "delete the archives of", error);
 }

@@ -32,17 +32,15 @@ struct xl_sink_kind {
      * -EAGAIN to keep the rest for later, or another negative errno to have the rest lost.
      */
     int (*send)(struct xl_sink *sink, struct xl_attempt *attempt);
-    void (*close)(struct xl_sink *sink);
-
     /* The rest may be NULL. */
-
+    void (*close)(struct xl_sink *sink);
     /* xl_encode(), with up to XL_FRAMING_SIZE bytes added. */
     char *(*encode)(const struct xl_sink *sink, struct xl_encoder *encoder,
                     const struct xl_line *line, char *out);
     /* Hears that the rest of a line that was sent in part will not follow. */
     void (*cut)(struct xl_sink *sink);
     int (*sync)(struct xl_sink *sink);
-    /* Runs outside the drain, after xl_sinks_ask_for_housekeeping(). */
+    /* Runs outside the drain, once `housekeeping_is_due` has been set. */
     void (*housekeep)(struct xl_sink *sink);
     void (*forked)(struct xl_sink *sink);
 };
@@ -59,11 +57,13 @@ struct xl_sink {
 
     const struct xl_sink_kind *kind;
     void *state; /* the kind's own */
+    struct xl_callback callback;
     unsigned index;
     uint32_t route;       /* for its place in the journal */
     uint32_t batch_lines; /* of the open batch, that it has had */
     struct xl_destination destination;
     const char *pattern; /* the kind's own default, or NULL */
+    bool suits_ring;     /* it appends to a regular file of its own */
     bool splits_minutes; /* it needs xl_run_minute() */
     int sync_level;
     _Atomic unsigned *asked; /* anyone may add to it, even while the sink is being replaced */
@@ -88,7 +88,9 @@ struct xl_table {
     _Atomic unsigned count;
     enum xl_overflow overflow;
     _Atomic bool abandoned; /* see xl_sinks_abandon() */
-    uint64_t lines_put[2];  /* by role, since the last seal */
+    _Atomic bool housekeeping_is_due;
+    bool tried_ring;
+    uint64_t lines_put[2]; /* by role, since the last seal */
     struct xl_sink sinks[XL_SINKS];
 };
 
@@ -115,8 +117,6 @@ bool xl_sink_has_pending(struct xl_sink *sink);
 /* Whether a `loggers=` list takes this logger. The longest name that covers it decides. */
 bool xl_loggers_take(const char *list, struct xl_span logger);
 
-void xl_sinks_ask_for_housekeeping(void);
-
 /* Takes the requests that are waiting. They order nothing. */
 static inline unsigned xl_sink_take_requests(struct xl_sink *sink)
 {
@@ -126,11 +126,10 @@ static inline unsigned xl_sink_take_requests(struct xl_sink *sink)
 }
 
 /* Each kind's way to fill in a sink. 0, or a negative errno with a message. */
-int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
-                 const struct xl_settings *settings);
+int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted);
 int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
                    const struct xl_settings *settings);
-int xl_callback_open(struct xl_sink *sink, struct xl_callback callback);
+void xl_callback_open(struct xl_sink *sink, struct xl_callback callback);
 
 /* Control characters become question marks, since the name goes to stderr. */
 void xl_sink_name(struct xl_sink *sink, const char *name);

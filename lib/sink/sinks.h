@@ -16,6 +16,7 @@
 #include <poll.h>
 
 #include "buffer/owner.h"
+#include "os/host.h"
 #include "os/sys.h"
 #include "settings/settings.h"
 #include "spool/journal.h"
@@ -41,12 +42,7 @@ struct xl_outcome {
     int down;
 };
 
-void xl_outcome_clear(struct xl_outcome *outcome);
-
-struct xl_callback {
-    crosslog_callback *function;
-    void *context;
-};
+#define XL_NOTHING_LEFT ((struct xl_outcome){.progress = XL_SENT, .retry = XL_NEVER})
 
 /*
  * Opens the sinks that `sink` describes, or a callback sink if there is a function. Not
@@ -122,6 +118,3 @@ void xl_sinks_recheck(void);
  * what must not be shared with the parent, such as a TCP stream, a file lock or the ring.
  */
 void xl_sinks_forked(void);
-
-/* For crosslog_backend(). Any thread. */
-const char *xl_sinks_backend(const char **why);

@@ -11,7 +11,6 @@
 
 #include "buffer/thread.h"
 #include "os/deadlines.h"
-#include "os/descriptor.h"
 #include "os/signals.h"
 #include "sink/peer.h"
 #include "sink/sink.h"

@@ -4,7 +4,8 @@
 #include "buffer/registry.h"
 #include "buffer/thread.h"
 #include "os/lock.h"
-#include "sink/file.h"
+#include "os/uring.h"
+#include "sink/sink.h"
 
 struct xl_table xl_table;
 
@@ -12,17 +13,13 @@ static _Atomic int lowest_sync_level = CROSSLOG_LEVEL_OFF;
 
 static _Atomic unsigned requests[XL_SINKS];
 
-/* Housekeeping runs outside the drain, so this lock keeps close from freeing its sinks. */
-static struct xl_lock housekeeping;
-static _Atomic bool housekeeping_is_due;
-
 _Static_assert((int)XL_SINKS <= XL_SPOOL_SINKS, "every sink has a place in the journal");
 
 enum destination { TO_CALLBACK, TO_FILE, TO_SYSLOG };
 
 static void release(struct xl_sink *sink)
 {
-    if (sink->kind)
+    if (sink->kind && sink->kind->close)
         sink->kind->close(sink);
     for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
         xl_buffer_unmap(&sink->buffers[role]);
@@ -74,9 +71,9 @@ static int open_sink(unsigned index, enum destination destination,
 
     int error = 0;
     if (destination == TO_CALLBACK)
-        error = xl_callback_open(sink, callback);
+        xl_callback_open(sink, callback);
     else if (destination == TO_FILE)
-        error = xl_file_open(sink, wanted, settings);
+        error = xl_file_open(sink, wanted);
     else
         error = xl_syslog_open(sink, wanted, settings);
     if (!error)
@@ -87,12 +84,24 @@ static int open_sink(unsigned index, enum destination destination,
     return error;
 }
 
-static void find_lowest_sync_level(void)
+static void consider_ring(const struct xl_settings *settings)
 {
-    int lowest = CROSSLOG_LEVEL_OFF;
+    bool suits = false;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
-        lowest = XL_MIN(lowest, sink->sync_level);
-    lowest_sync_level = lowest;
+        suits |= sink->suits_ring;
+    xl_uring_in_use = false;
+    if (settings->io != XL_IO_URING) {
+        xl_uring_reason = "io=uring was not asked for";
+    } else if (settings->mode != XL_MODE_AUTO && settings->mode != XL_MODE_BACKGROUND) {
+        xl_uring_reason = "only mode=background uses io_uring";
+    } else if (!suits) {
+        xl_uring_reason = "no sink is the path of a regular file";
+    } else if (settings->mode == XL_MODE_AUTO && xl_sinks_have_terminal()) {
+        xl_uring_reason = "mode=auto is unbuffered on a terminal";
+    } else {
+        xl_table.tried_ring = true;
+        xl_uring_open();
+    }
 }
 
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
@@ -121,21 +130,18 @@ int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *
             return error;
         }
     }
-    xl_ring_consider(settings, false);
     xl_table.overflow = settings->overflow;
     xl_table.count = first + count;
-    find_lowest_sync_level();
+    for (struct xl_sink *added = &xl_table.sinks[first]; added < xl_table_end(); added++)
+        lowest_sync_level = XL_MIN(lowest_sync_level, added->sync_level);
+    if (!xl_table.tried_ring)
+        consider_ring(settings);
     return 0;
-}
-
-void xl_sinks_ask_for_housekeeping(void)
-{
-    housekeeping_is_due = true;
 }
 
 static void housekeep(void)
 {
-    while (atomic_exchange(&housekeeping_is_due, false))
+    while (atomic_exchange(&xl_table.housekeeping_is_due, false))
         for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
             if (sink->kind->housekeep)
                 sink->kind->housekeep(sink);
@@ -145,11 +151,11 @@ static void housekeep(void)
 void xl_sinks_housekeep(int64_t deadline)
 {
     XL_ASSERT(!(xl_context() & XL_IN_HANDLER) && !xl_owner_is_me());
-    for (bool wait = deadline != XL_AT_ONCE; wait || housekeeping_is_due; wait = false) {
-        if (!xl_lock_until(&housekeeping, deadline))
+    for (bool wait = deadline != XL_AT_ONCE; wait || xl_table.housekeeping_is_due; wait = false) {
+        if (!xl_lock_until(XL_LOCK_HOUSEKEEPING, deadline))
             return;
         housekeep();
-        xl_unlock(&housekeeping);
+        xl_unlock(XL_LOCK_HOUSEKEEPING);
     }
 }
 
@@ -160,17 +166,17 @@ unsigned xl_sinks_count(void)
 
 void xl_sinks_close(void)
 {
-    xl_lock(&housekeeping);
+    xl_lock(XL_LOCK_HOUSEKEEPING);
     housekeep();
     const unsigned count = atomic_exchange(&xl_table.count, 0);
-    xl_unlock(&housekeeping);
+    xl_unlock(XL_LOCK_HOUSEKEEPING);
     for (unsigned i = 0; i < count; i++) {
         xl_sink_lose(&xl_table.sinks[i], XL_LOST_STALLED);
         release(&xl_table.sinks[i]);
     }
-    xl_ring_close();
-    find_lowest_sync_level();
-    xl_table.abandoned = false;
+    xl_uring_close();
+    lowest_sync_level = CROSSLOG_LEVEL_OFF;
+    xl_table.abandoned = xl_table.tried_ring = false;
     memset(xl_table.lines_put, 0, sizeof xl_table.lines_put);
 }
 
@@ -218,9 +224,8 @@ void xl_sinks_recheck(void)
 
 void xl_sinks_forked(void)
 {
-    xl_lock_reset(&housekeeping);
-    housekeeping_is_due = false;
-    xl_ring_detach();
+    xl_table.housekeeping_is_due = false;
+    xl_uring_forked();
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         xl_buffer_clear(&sink->buffers[XL_PRIMARY]);
         xl_buffer_clear(&sink->buffers[XL_TAKEOVER]);

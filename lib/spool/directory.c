@@ -1,4 +1,4 @@
-#include "spool/directory.h"
+#include "spool/spool.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -44,45 +44,27 @@ static bool is_wanted(const char *name, const char *service, const char *suffix)
     return strcmp(name, suffix) == 0;
 }
 
-static int append(struct xl_spool_list *list, const char *name)
+static int by_name(const struct dirent **a, const struct dirent **b)
 {
-    /* The room doubles whenever the count is a power of two. */
-    if ((list->count & (list->count - 1)) == 0) {
-        const size_t room = XL_MAX(2 * list->count, (size_t)1);
-        struct xl_spool_name *const names = XL_ALLOC(realloc(list->names, room * sizeof *names));
-        if (!names)
-            return -ENOMEM;
-        list->names = names;
-    }
-    memcpy(list->names[list->count++].text, name, strlen(name) + 1);
-    return 0;
+    return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-int xl_spool_list(struct xl_spool_list *list, int directory, const char *service,
+int xl_spool_list(struct xl_spool_list *list, const char *path, const char *service,
                   const char *suffix)
 {
-    *list = (struct xl_spool_list){0};
-    const int fd = XL_SYS(openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (fd < 0)
-        return -errno;
-    DIR *const stream = XL_ALLOC(fdopendir(fd));
-    if (!stream) {
-        XL_SYS_SURE(close(fd));
-        return -ENOMEM;
+    struct dirent **entries = NULL;
+    const int count = XL_SYS(scandir(path, &entries, NULL, by_name));
+    const int error = count < 0 ? -errno : -ENOMEM;
+    *list = (struct xl_spool_list){
+        count < 0 ? NULL : XL_ALLOC(calloc((size_t)count + 1, sizeof *list->names)), 0};
+    for (int i = 0; i < count; i++) {
+        const char *const name = entries[i]->d_name;
+        if (list->names && is_wanted(name, service, suffix))
+            memcpy(list->names[list->count++].text, name, strlen(name));
+        free(entries[i]);
     }
-    int error = 0;
-    for (const struct dirent *entry; !error && (entry = readdir(stream));)
-        if (strlen(entry->d_name) < XL_SPOOL_NAME_SIZE && is_wanted(entry->d_name, service, suffix))
-            error = append(list, entry->d_name);
-    XL_SYS_SURE(closedir(stream));
-    if (list->count > 1)
-        qsort(list->names, list->count, sizeof *list->names, compare_names);
-    return error;
+    free(entries);
+    return list->names ? 0 : error;
 }
 
 int xl_spool_compare(int fd, const struct stat *other)

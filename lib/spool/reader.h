@@ -6,7 +6,6 @@
 #pragma once
 
 #include "buffer/merge.h"
-#include "spool/format_v1.h"
 
 /*
  * check.c makes what was read from a spool file safe for the merge and the encoders, which trust

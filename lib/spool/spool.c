@@ -19,14 +19,13 @@
 #include "os/memory.h"
 #include "os/process.h"
 #include "os/sys.h"
-#include "spool/directory.h"
 #include "text/format.h"
 
 enum { NAME_TRIES = 100, PRIVATE_MODE = S_IRUSR | S_IWUSR, READ_WRITE = PROT_READ | PROT_WRITE };
 
 struct xl_journal xl_spool_journal;
 
-static char directory_path[XL_PATH_SIZE];
+char xl_spool_directory[XL_PATH_SIZE];
 
 static struct {
     struct xl_spool_header *header; /* the start of the mapping; NULL when there is none */
@@ -42,7 +41,7 @@ static void release(void)
 {
     file.is_live = false;
     xl_fd_close(&file.lock);
-    xl_anchor_destroy(file.anchor);
+    xl_unmap(file.anchor, XL_ANCHOR_SIZE);
     xl_unmap(file.header, file.mapped);
     file.anchor = file.header = NULL;
 }
@@ -125,7 +124,7 @@ static int try_name(int directory, const char *name, const struct xl_spool_heade
 
 static int create(const char *service, size_t page_count)
 {
-    const int directory = xl_spool_directory_open(directory_path);
+    const int directory = xl_spool_directory_open(xl_spool_directory);
     if (directory < 0)
         return directory;
     struct xl_spool_header header = {
@@ -144,7 +143,7 @@ static int create(const char *service, size_t page_count)
          i < NAME_TRIES && (error == -EEXIST || error == -EBUSY || error == -ENOENT); i++) {
         const struct xl_spool_name name = xl_spool_name_for(service, time + i, header.pid);
         const size_t size =
-            xl_format(file.path, sizeof file.path - 1, "%s/%s", directory_path, name.text).size;
+            xl_format(file.path, sizeof file.path - 1, "%s/%s", xl_spool_directory, name.text).size;
         file.path[size] = '\0';
         error = try_name(directory, name.text, &header);
     }
@@ -173,16 +172,16 @@ void xl_spool_remove(void)
 
 static int prepare_directory(const char *path)
 {
-    const int error = xl_make_absolute(directory_path, sizeof directory_path, path);
+    const int error = xl_make_absolute(xl_spool_directory, sizeof xl_spool_directory, path);
     if (error)
         return error;
     /* A last slash would have a link followed. */
-    for (size_t size = strlen(directory_path); size > 1 && directory_path[size - 1] == '/';)
-        directory_path[--size] = '\0';
+    for (size_t size = strlen(xl_spool_directory); size > 1 && xl_spool_directory[size - 1] == '/';)
+        xl_spool_directory[--size] = '\0';
     struct stat status = {0};
-    if (XL_SYS(lstat(directory_path, &status)) == 0)
+    if (XL_SYS(lstat(xl_spool_directory, &status)) == 0)
         return S_ISLNK(status.st_mode) ? -ELOOP : 0;
-    return XL_SYS(mkdir(directory_path, S_IRWXU)) < 0 && errno != EEXIST ? -errno : 0;
+    return XL_SYS(mkdir(xl_spool_directory, S_IRWXU)) < 0 && errno != EEXIST ? -errno : 0;
 }
 
 static int fail_in(const char *path, int error)
@@ -198,11 +197,6 @@ int xl_spool_set_directory(const char *path)
     return error ? fail_in(path, error) : 0;
 }
 
-const char *xl_spool_directory(void)
-{
-    return directory_path;
-}
-
 int xl_spool_open(const char *service, struct xl_store *store)
 {
     /* This holds off a fork by another thread, whose child would keep the lock's descriptor. */
@@ -211,7 +205,7 @@ int xl_spool_open(const char *service, struct xl_store *store)
     const int error = create(service, xl_store_page_count(store));
     xl_registry_unlock(&held);
     if (error)
-        return fail_in(directory_path, error);
+        return fail_in(xl_spool_directory, error);
 
     /* For lines that no pass ever sees. */
     struct xl_timescale scale = {0};

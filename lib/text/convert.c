@@ -24,11 +24,6 @@ static void repeat(struct xl_output *output, char byte, size_t count)
     output->size += count;
 }
 
-static struct xl_span between(const char *start, const char *end)
-{
-    return (struct xl_span){start, (size_t)(end - start)};
-}
-
 /* Writes what comes before a body of `size` bytes, and returns the spaces due after it. */
 XL_INLINE size_t open_field(struct xl_output *output, const struct xl_spec *spec,
                             struct xl_span prefix, size_t size, bool takes_zeros)
@@ -112,7 +107,7 @@ static void write_number(struct xl_output *output, const struct xl_spec *spec,
     else
         end = xl_put_unsigned(digits, value);
 
-    const struct xl_span body = between(digits, end);
+    const struct xl_span body = xl_span_between(digits, end);
     size_t size = XL_MAX(body.size, spec->precision < 0 ? 1 : (size_t)spec->precision);
     if (conversion == 'o' && (spec->flags & XL_FLAG_ALTERNATE) && size == body.size)
         size++;
@@ -136,7 +131,8 @@ static void write_pointer(struct xl_output *output, const struct xl_spec *spec, 
     if (value == 0)
         write_field(output, spec, XL_SPAN(""), XL_SPAN("(nil)"), false);
     else
-        write_number(output, spec, between(prefix + 1 - sign.size, prefix + sizeof prefix), value);
+        write_number(output, spec, xl_span_between(prefix + 1 - sign.size, prefix + sizeof prefix),
+                     value);
 }
 
 void xl_convert_integer(struct xl_output *output, const struct xl_spec *spec, uint64_t value)
@@ -235,7 +231,7 @@ static XL_NOINLINE void write_exactly(struct xl_output *output, const struct xl_
     write_digits(output, &decimal, point - whole, whole);
     repeat(output, '.', shows_point);
     write_digits(output, &decimal, point, notation.decimals);
-    xl_write(output, between(exponent, exponent_end));
+    xl_write(output, xl_span_between(exponent, exponent_end));
     repeat(output, ' ', spaces);
 }
 
@@ -256,7 +252,7 @@ void xl_convert_double(struct xl_output *output, const struct xl_spec *spec, dou
         !(spec->flags & XL_FLAG_ALTERNATE))
         end = xl_put_fixed(text, real, (size_t)precision);
     if (end)
-        write_field(output, spec, sign, between(text, end), true);
+        write_field(output, spec, sign, xl_span_between(text, end), true);
     else
         write_exactly(output, spec, real, precision);
 }

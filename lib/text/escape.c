@@ -3,11 +3,6 @@
 #include "text/scan.h"
 #include "text/utf8.h"
 
-static struct xl_span skip(struct xl_span text, size_t count)
-{
-    return (struct xl_span){text.data + count, text.size - count};
-}
-
 /* The size of the multibyte character that starts `text` if it is one to keep, or 0. */
 XL_INLINE size_t kept_character(struct xl_span text)
 {
@@ -29,7 +24,7 @@ size_t xl_escape_span(struct xl_span text, enum xl_escaping escaping)
             kept = xl_scan(rest, XL_STOP_QUOTES);
         if (kept == 0)
             break;
-        rest = skip(rest, kept);
+        rest = xl_span_after(rest, kept);
     }
     return text.size - rest.size;
 }
@@ -45,19 +40,9 @@ static char *put_hex_escape(char *out, char letter, uint32_t code, int digits)
 
 static char short_escape(char byte)
 {
-    switch (byte) {
-    case '\n':
-        return 'n';
-    case '\r':
-        return 'r';
-    case '\t':
-        return 't';
-    case '"':
-    case '\\':
-        return byte;
-    default:
-        return 0;
-    }
+    static const char letters[] = {
+        ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['"'] = '"', ['\\'] = '\\'};
+    return (uint8_t)byte < sizeof letters ? letters[(uint8_t)byte] : (char)0;
 }
 
 /* Takes one character, or one invalid byte, off `text`. */
@@ -66,7 +51,7 @@ static char *escape_first(char *out, struct xl_span *text, enum xl_escaping esca
     const char byte = text->data[0];
     uint32_t code = 0;
     const size_t size = xl_utf8_decode(*text, &code);
-    *text = skip(*text, XL_MAX(size, 1));
+    *text = xl_span_after(*text, XL_MAX(size, 1));
 
     if (short_escape(byte))
         return put_hex_escape(out, short_escape(byte), 0, 0);
@@ -84,7 +69,7 @@ char *xl_escape(char *out, struct xl_span text, enum xl_escaping escaping)
         const size_t kept = xl_escape_span(text, escaping);
         memmove(out, text.data, kept);
         out += kept;
-        text = skip(text, kept);
+        text = xl_span_after(text, kept);
         if (text.size > 0)
             out = escape_first(out, &text, escaping);
     }

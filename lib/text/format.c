@@ -24,7 +24,7 @@ struct xl_span xl_describe_error(int error, char spare[XL_ERROR_SPARE])
     if (text)
         return xl_span_of(text);
     const char *const end = xl_put_signed(xl_put(spare, XL_SPAN("Unknown error ")), error);
-    return (struct xl_span){spare, (size_t)(end - spare)};
+    return xl_span_between(spare, end);
 }
 
 union operand {

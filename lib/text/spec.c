@@ -149,17 +149,10 @@ static void classify(struct xl_parsed_spec *parsed, enum length length)
     }
 }
 
-static struct xl_span take_front(struct xl_span *format, const char *end)
-{
-    const struct xl_span front = {format->data, (size_t)(end - format->data)};
-    *format = (struct xl_span){end, format->size - front.size};
-    return front;
-}
-
 struct xl_span xl_take_literal(struct xl_span *format)
 {
     const char *const percent = memchr(format->data, '%', format->size);
-    return take_front(format, percent ? percent : format->data + format->size);
+    return xl_span_take(format, percent ? (size_t)(percent - format->data) : format->size);
 }
 
 void xl_take_spec(struct xl_span *format, struct xl_parsed_spec *parsed)
@@ -180,7 +173,8 @@ void xl_take_spec(struct xl_span *format, struct xl_parsed_spec *parsed)
     }
     static const uint8_t bits[] = {32, 8, 16, 64, 64, 64};
     spec->bits = bits[length];
-    parsed->text = take_front(format, cursor.at + (cursor.at < cursor.end));
+    parsed->text =
+        xl_span_take(format, (size_t)(cursor.at - format->data) + (cursor.at < cursor.end));
 
     classify(parsed, length);
     if (cursor.unusual)

@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "encode/encoder.h"
-#include "spool/directory.h"
-#include "spool/reader.h"
+#include "spool/spool.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -122,7 +121,7 @@ static bool print_path(struct printer *printer, const char *path)
     if (directory < 0)
         return print_file(printer, AT_FDCWD, path);
     struct xl_spool_list list;
-    const int error = xl_spool_list(&list, directory, NULL, XL_SPOOL_SUFFIX);
+    const int error = xl_spool_list(&list, path, NULL, XL_SPOOL_SUFFIX);
     if (error)
         say(path, "%s", strerror(-error));
     bool good = !error;

@@ -70,10 +70,10 @@ Test(uring_fallback, the_forecast_follows_libuv_version_by_version)
         {0x013401, "1", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct xl_reason why = {""};
-        const bool allowed = xl_uring_libuv_allows(cases[i].version, cases[i].variable, &why);
+        xl_uring_reason = "";
+        const bool allowed = xl_uring_libuv_allows(cases[i].version, cases[i].variable);
         cr_assert(allowed == !cases[i].refusal, "case %zu", i);
-        cr_assert_str_eq(why.text, allowed ? "" : cases[i].refusal);
+        cr_assert_str_eq(xl_uring_reason, allowed ? "" : cases[i].refusal);
     }
 }
 

@@ -15,11 +15,11 @@
 void require_ring(void)
 {
     setenv("UV_USE_IO_URING", "1", 1);
-    const char *why = NULL;
-    struct xl_uring *const uring = xl_uring_open(&why);
-    xl_uring_close(uring);
-    if (uring)
+    xl_uring_open();
+    xl_uring_close();
+    if (atomic_exchange(&xl_uring_in_use, false))
         return;
+    const char *const why = xl_uring_reason;
     const char *const expected = getenv("CROSSLOG_TEST_EXPECT_RING");
     cr_assert(!expected || strcmp(expected, "1") != 0, "no io_uring: %s", why);
     cr_skip_test("no io_uring: %s", why);

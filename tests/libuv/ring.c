@@ -270,8 +270,8 @@ static int open_with_few_tasks(void *tasks)
     if (setuid(2000000000U + (uid_t)getpid()) != 0)
         _exit(2);
     MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){limit, limit}) == 0);
-    const char *why = NULL;
-    const bool opened = xl_uring_open(&why) != NULL;
+    xl_uring_open();
+    const bool opened = xl_uring_in_use;
     MUST(EVENTUALLY(count_threads_of(getpid()).ordinary == 1));
     _exit(opened ? 0 : 1);
 }

@@ -63,7 +63,7 @@ static atomic_bool flusher_is_held;
 static int hold_the_flusher_back(const char *call)
 {
     if (strstr(call, "poll(") && gettid() != getpid() && !atomic_exchange(&flusher_is_held, true))
-        MUST(EVENTUALLY(landed && xl_pass_progress.waiters > 0));
+        MUST(EVENTUALLY(landed && xl_passes.progress.waiters > 0));
     return 0;
 }
 

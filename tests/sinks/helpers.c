@@ -51,7 +51,8 @@ size_t size_of(const char *path)
 const char *capture_stderr(void)
 {
     const char *const path = temp_path("stderr");
-    const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    /* Without O_APPEND the library uses pwritev2() here, which the hooks on writev() spare. */
+    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     MUST(dup2(fd, STDERR_FILENO) == STDERR_FILENO);
     close(fd);
     return path;

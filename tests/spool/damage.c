@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "spool/format_v1.h"
+#include "buffer/format_v1.h"
 #include "spool/victims.h"
 #include "support/support.h"
 
