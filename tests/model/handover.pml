@@ -1,34 +1,31 @@
 /*
  * With no flusher, a signal handler that cannot have the drain leaves its line to the holder.
- * It follows xl_drain_soon() and xl_drain_leave() in drain/drain.c.
+ * It follows xl_drain_soon() and xl_drain_release() in drain/drain.c, and buffer/owner.c.
  *
  * Holds: there is one holder at a time, and no line is left behind when all have returned.
  */
-bool role, again;
+bool held, requested; /* HOLDER and REQUESTED in the owner word */
 byte holders, published, written;
 
-#define TRY_ROLE atomic { taken = !role; role = true }
+#define TRY_ACQUIRE atomic { acquired = !held; held = true }
 
-inline pass_and_unlock()
+inline pass_and_release()
 {
     holders++;
     assert(holders == 1);
-    if
-    :: again -> again = false
-    :: else
-    fi;
+    requested = false; /* xl_owner_begin_pass() */
     written = published;
     holders--;
-    role = false
+    held = false
 }
 
-inline pass_while_asked()
+inline pass_while_requested()
 {
     do
-    :: again ->
-        TRY_ROLE; /* step: take the role */
+    :: requested ->
+        TRY_ACQUIRE; /* step: acquire the drain */
         if
-        :: taken -> pass_and_unlock()
+        :: acquired -> pass_and_release()
         :: else -> break
         fi
     :: else -> break
@@ -37,18 +34,18 @@ inline pass_while_asked()
 
 active proctype caller()
 {
-    bool taken;
-    atomic { !role -> role = true }
-    pass_and_unlock();
-    pass_while_asked(); /* step: look at the flag after leaving */
+    bool acquired;
+    atomic { !held -> held = true }
+    pass_and_release();
+    pass_while_requested(); /* step: look for a request after releasing */
 }
 
 active [3] proctype handler()
 {
-    bool taken;
+    bool acquired;
     published++;
-    again = true; /* step: set the flag before trying the role */
-    pass_while_asked(); /* step: try the role */
+    requested = true; /* step: request a pass before trying to acquire */
+    pass_while_requested(); /* step: try to acquire */
 }
 
 active proctype observer()

@@ -39,7 +39,7 @@ active proctype writer()
             page = fresh;
             cursor = 1
         fi;
-        /* xl_pen_publish() */
+        /* xl_writer_publish() */
         pages[page].committed = cursor; /* step: commit the record */
         lines++; /* step: count the line */
     }
@@ -84,7 +84,7 @@ active proctype drain()
                 fi
             od;
 
-            /* xl_lane_trim(). With no rescue about, `done` is `staged`. */
+            /* xl_lane_trim(). With no takeover, `done` is `staged`. */
             do
             :: page = head;
                 next = pages[page].next;

@@ -1,36 +1,35 @@
 /*
- * The flusher falls asleep while a thread and a signal handler log. It follows log/fast.h,
- * log/submit.c, drain/schedule.c, drain/wake.c and drain/flusher.c.
+ * The flusher falls asleep while a thread and a signal handler log. It follows buffer/fast.h,
+ * log/submit.c, log/deliver.c, drain/schedule.c, drain/wake.c and drain/flusher.c.
  *
- * A log call has no fence, so the thread's plain stores wait in a store buffer here. The one
- * assumption about time is the code's own: an interval outlasts the stores made before it.
+ * A log call has no fence, so the thread's plain stores wait in a store buffer here. Nothing is
+ * assumed about time: xl_barrier() returns once the stores made before it have left the buffer.
  *
  * Holds: when the flusher sleeps with no timer and nothing will wake it, every line is written.
  */
 #define CALLS 3
 
-mtype = { AWAKE, DROWSY, ASLEEP, BUSY, IDLE, LINE };
+mtype = { AWAKE, IDLE_PENDING, ASLEEP, ENTER, LEAVE, LINE };
 
 mtype state = ASLEEP;
 byte epoch = 1;
-bool busy, woken;
+bool in_log_call, woken;
 byte bytes_in_pipe;
 byte published, written;
 
-chan store_buffer = [3] of { mtype };
-byte old_stores; /* made before the flusher grew drowsy, and still in the buffer */
+chan store_buffer = [4] of { mtype };
 
 #define STORE(what) store_buffer!what
-#define LANDED old_stores = (old_stores > 0 -> old_stores - 1 : 0)
 #define FENCE empty(store_buffer)
+#define BARRIER empty(store_buffer)
 
 active proctype memory()
 {
 end:
     do
-    :: atomic { store_buffer?BUSY -> busy = true; LANDED }
-    :: atomic { store_buffer?IDLE -> busy = false; LANDED }
-    :: atomic { store_buffer?LINE -> published++; LANDED }
+    :: atomic { store_buffer?ENTER -> in_log_call = true }
+    :: atomic { store_buffer?LEAVE -> in_log_call = false }
+    :: atomic { store_buffer?LINE -> published++ }
     od
 }
 
@@ -44,7 +43,8 @@ inline wake()
     fi
 }
 
-inline rouse()
+/* xl_schedule_notify() */
+inline notify()
 {
     if
     :: state == AWAKE
@@ -60,23 +60,23 @@ inline rouse()
 
 active proctype thread()
 {
-    byte call, ticket, epoch_seen;
+    byte call, fast_epoch, epoch_seen;
     mtype was;
     bool was_woken;
     for (call : 1 .. CALLS) {
-        STORE(BUSY); /* step: set busy before reading the epoch */
+        STORE(ENTER); /* step: set XL_IN_LOG_CALL before reading the epoch */
         if
-        :: ticket == epoch ->
+        :: fast_epoch == epoch ->
             STORE(LINE)
         :: true -> /* the slow path, which a full page also takes */
-            STORE(IDLE); /* it sets busy again, but only close relies on that */
-            FENCE;
+            STORE(LEAVE);
+            STORE(ENTER);
             epoch_seen = epoch;
             STORE(LINE);
-            rouse(); /* step: rouse the flusher */
-            ticket = epoch_seen
+            notify(); /* step: notify the flusher */
+            fast_epoch = epoch_seen
         fi;
-        STORE(IDLE)
+        STORE(LEAVE)
     }
 }
 
@@ -99,20 +99,24 @@ active proctype flusher()
         :: timeout -> break
         fi;
 
-        /* xl_pace_turn() */
-        may_sleep = state == DROWSY;
-        may_sleep = may_sleep && old_stores == 0; /* step: wait out an interval */
-        may_sleep = may_sleep && !busy; /* step: look for calls under way */
+        /* xl_schedule_run() */
+        if
+        :: state == IDLE_PENDING ->
+            BARRIER; /* step: empty the store buffer */
+            may_sleep = true
+        :: may_sleep = false /* also when woken before `recheck_at` */
+        fi;
+        may_sleep = may_sleep && !in_log_call; /* step: look for calls under way */
         atomic { found_lines = written < published; written = published }
 
-        /* next_turn() */
+        /* next_due() */
         timer = true;
         if
         :: found_lines ->
             state = AWAKE
         :: else ->
             atomic {
-                may_sleep = may_sleep && state == DROWSY; /* step: sleep only if nobody roused */
+                may_sleep = may_sleep && state == IDLE_PENDING; /* step: sleep unless notified */
                 state = (may_sleep -> ASLEEP : state)
             }
             if
@@ -120,10 +124,9 @@ active proctype flusher()
             :: else ->
                 if
                 :: state == AWAKE ->
-                    state = DROWSY;
-                    epoch++; /* step: revoke the tickets */
-                    old_stores = len(store_buffer)
-                :: state == DROWSY
+                    state = IDLE_PENDING;
+                    epoch++; /* step: invalidate the fast path */
+                :: state == IDLE_PENDING
                 :: state == ASLEEP -> timer = false
                 fi
             fi
