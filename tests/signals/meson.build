@@ -1,6 +1,6 @@
 suite_sources += files(
   'chain.c', 'checks.c', 'crash.c', 'emergency.c', 'lifetime.c', 'masks.c', 'pipe.c', 'programs.c',
-  'report.c', 'fixture.c', 'sweep.c', 'traps.c', 'windows.c',
+  'report.c', 'fixture.c', 'sweep.c', 'takeover.c', 'traps.c', 'windows.c',
 )
 
 # These use the libraries as they are installed.
