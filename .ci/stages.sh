@@ -132,6 +132,12 @@ stage_header() {
     tests/header/run .build/tests
 }
 
+stage_hosts() {
+    need clang libclang-rt-14-dev
+    build_tests
+    tests/sanitized/run .build/tests
+}
+
 stage_fuzz() {
     tests/fuzz/run
 }

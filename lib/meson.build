@@ -88,7 +88,7 @@ meson.override_dependency('crosslog', crosslog_dep)
 # For the tests: the same code, with the hooks of os/hooks.h.
 if get_option('tests')
   crosslog_testing_dep = declare_dependency(
-    link_with: static_library('crosslog-testing', sources,
+    link_with: static_library('crosslog-testing', sources, '../tests/support/hooks.c',
       c_args: library_args + ['-DXL_TESTING'],
       include_directories: private_headers,
       dependencies: library_dependencies,

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 #include "buffer/fields.h"
-#include "log/submit.h"
+#include "log/log.h"
 #include "os/host.h"
 #include "os/sys.h"
 #include "text/utf8.h"

@@ -7,7 +7,6 @@
 #include "drain/drain.h"
 #include "drain/flusher.h"
 #include "log/log.h"
-#include "log/submit.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/uring.h"
@@ -117,7 +116,7 @@ int crosslog_sync(int timeout_ms)
 
 void crosslog_reopen(void)
 {
-    xl_sinks_reopen();
+    xl_sinks_ask(XL_REOPEN);
 }
 
 int crosslog_catch_crashes(void)

@@ -4,7 +4,7 @@
 #include "api/shapes.h"
 #include "buffer/fast.h"
 #include "buffer/loggers.h"
-#include "log/submit.h"
+#include "log/log.h"
 #include "text/format.h"
 #include "text/utf8.h"
 
@@ -104,14 +104,6 @@ void crosslog_printf(enum crosslog_level level, const char *format, ...)
     va_list values;
     va_start(values, format);
     crosslog_vprintf(level, format, values);
-    va_end(values);
-}
-
-void crosslog_emergency(enum crosslog_level level, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    xl_emergency_vprintf(level, format, values);
     va_end(values);
 }
 

@@ -4,7 +4,6 @@
  * function with no loop and no branch on types, and since its va_list goes nowhere, the
  * compiler does not spill the argument registers for it either.
  */
-
 #include "api/shapes.h"
 #include "buffer/fast.h"
 

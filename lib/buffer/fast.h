@@ -32,7 +32,7 @@ XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
         return false;
     atomic_store_explicit(&writer->context, XL_IN_LOG_CALL, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
-    XL_STEP("publish: busy");
+    XL_STEP("publish: entered");
 
     /* Relaxed: the slow path that copied the epoch did the acquiring. */
     if (XL_LIKELY(atomic_load_explicit(&writer->fast_epoch, memory_order_relaxed) ==

@@ -48,8 +48,7 @@ static inline size_t xl_fields_limit(size_t max_line)
     return XL_MAX(max_line, (size_t)4096);
 }
 
-/* message.c: lines whose text is finished, to and from the payload of a TEXT record. Signal-safe.
- */
+/* message.c: finished lines, to and from the payload of a TEXT record. Signal-safe. */
 
 /* The strings may be NULL. A long path keeps its end. */
 struct xl_source xl_source_of(const unsigned char *gate, enum crosslog_level level,

@@ -290,6 +290,6 @@ void xl_merge_mark_done(const struct xl_merge *merge)
         if (cursor->rank < XL_LANES)
             xl_lane_mark_done(merge->store, (uint32_t)cursor->rank);
         else if (cursor->page)
-            cursor->page->done = cursor->page->staged;
+            xl_page_mark_done(cursor->page);
     }
 }

@@ -11,9 +11,9 @@
  *   proceed. So either it sees the takeover, or the takeover does not see the page.
  * - The holder changes shared state in unsafe sections. It cannot enter one once it has been taken
  *   over, and a takeover waits for one to end. Only if that is hopeless is the takeover hostile;
- *   then lines may repeat, and files are neither checked nor rotated.
+ *   then lines may repeat or change places, and files are neither checked nor rotated.
  *
- * tests/model/takeover.pml checks this.
+ * takeover.pml, reuse.pml and borrow.pml in tests/model check this.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
-#include "buffer/slots.h"
 #include "buffer/owner.h"
+#include "buffer/store.h"
 #include "os/hooks.h"
 
 enum { WORD_BITS = 64, WORDS = XL_SLOTS / WORD_BITS };

@@ -173,15 +173,23 @@ bool xl_pool_is_filling(const struct xl_store *store)
     return xl_pool_available(store) < store->pool_pages - store->pool_pages / 4;
 }
 
+uint16_t xl_page_mark_done(struct xl_page *page)
+{
+    uint16_t done = page->done;
+    const uint16_t staged = page->staged;
+    XL_ASSERT(done <= staged && staged <= page->committed);
+    /* It only rises: a hostile takeover may have marked more meanwhile. */
+    while (done < staged && !atomic_compare_exchange_weak(&page->done, &done, staged))
+        continue;
+    return staged;
+}
+
 void xl_lane_mark_done(const struct xl_store *store, uint32_t lane)
 {
     uint32_t number = store->heads[lane];
     while (number != XL_NO_PAGE) {
         struct xl_page *const page = xl_page_at(store, number);
-        const uint16_t staged = atomic_load_explicit(&page->staged, memory_order_relaxed);
-        XL_ASSERT(page->done <= page->staged && staged <= page->committed);
-        atomic_store_explicit(&page->done, staged, memory_order_release);
-        if (staged < atomic_load_explicit(&page->committed, memory_order_relaxed))
+        if (xl_page_mark_done(page) < atomic_load_explicit(&page->committed, memory_order_relaxed))
             return;
         number = atomic_load_explicit(&store->links[number].next, memory_order_acquire);
     }

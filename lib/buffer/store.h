@@ -3,8 +3,8 @@
  * the drain at its head. It brings one page of its own, and borrows more from the pool,
  * a lock-free stack: last in, first out keeps few pages in use and those in cache.
  *
- * Pages are numbered from 1, and what links them lives here, outside the pages, so that
- * they can be mapped from a spool file. All of it is signal-safe.
+ * Pages are numbered from 1: first the pool's, then each lane's own. What links them lives here,
+ * outside the pages, so that they can be mapped from a spool file. All of it is signal-safe.
  */
 #pragma once
 
@@ -75,19 +75,13 @@ static inline uint32_t xl_page_number(const struct xl_store *store, const struct
     return (uint32_t)(((const char *)page - store->pages) / XL_PAGE_SIZE) + 1;
 }
 
-static inline uint32_t xl_lane_own_page(const struct xl_store *store, uint32_t lane)
-{
-    return store->pool_pages + 1 + lane;
-}
-
 /* Makes a lane's own page accessible. False if there is no such lane, or no memory. */
 bool xl_lane_prepare(struct xl_store *store, uint32_t lane);
 
 /*
  * Takes `count` pages or none, and returns the first; xl_pool_following() gives the others.
- * A caller that will wait and try again passes a new `last_turn`, and others pass XL_NO_TURN. The
- * pages that the oldest turn needs are kept for it, so each waiter is served however fast the
- * others log.
+ * A caller that will wait and try again takes a turn from `last_turn`. The pages that the oldest
+ * turn needs are kept for it, so each waiter is served however fast the others log.
  */
 enum { XL_NO_TURN = 0 };
 uint32_t xl_pool_take(struct xl_store *store, uint32_t count, uint64_t turn);
@@ -107,7 +101,8 @@ void xl_pool_prefetch(const struct xl_store *store);
 /* Whether enough of the pool is in use to be worth a drain before its time. */
 bool xl_pool_is_filling(const struct xl_store *store);
 
-/* Notes that what is staged in a lane has been written. */
+/* These note that what is staged has been written. The first returns the `staged` mark. */
+uint16_t xl_page_mark_done(struct xl_page *page);
 void xl_lane_mark_done(const struct xl_store *store, uint32_t lane);
 
 /* For the holder of the drain: frees the pages that a lane is done with. False if taken over. */
@@ -115,3 +110,37 @@ bool xl_lane_trim(struct xl_store *store, uint32_t lane);
 
 /* Makes a page or a slot free, in an order that a spool's reader can trust at any point. */
 void xl_page_clear(struct xl_page *page);
+
+/*
+ * slots.c: short pages of one emergency line each, which anyone can claim with a compare-and-swap.
+ * A slot is claimed, filled, made ready, and freed. One that is stuck half filled holds up no
+ * other.
+ */
+
+enum { XL_NO_SLOT = XL_SLOTS, XL_SLOT_ROOM = XL_SLOT_SIZE - sizeof(struct xl_page) };
+
+/* The lowest free slot, or XL_NO_SLOT. */
+uint32_t xl_slot_claim(void);
+
+/* Gives a claimed slot its page. */
+struct xl_page *xl_slot_begin(const struct xl_store *store, uint32_t slot);
+void xl_slot_publish(uint32_t slot);
+
+/* The first ready slot from `slot` on, or XL_NO_SLOT. */
+uint32_t xl_slot_next_ready(uint32_t slot);
+struct xl_page *xl_slot_page(uint32_t slot);
+
+/* For a claimed slot that was never begun. */
+void xl_slot_cancel(uint32_t slot);
+
+/* For the holder of the drain: frees a slot that is done. False if taken over. */
+bool xl_slot_free(uint32_t slot);
+
+/* Whether more than half are in use. */
+bool xl_slots_are_filling(void);
+
+/* Whether no slot is between its claim and its publication. */
+bool xl_slots_are_idle(void);
+
+/* For close and for a forked child: frees slots, and leaves their pages as they are. */
+void xl_slots_forget(bool unfinished_too);

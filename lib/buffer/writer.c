@@ -62,7 +62,7 @@ static void move_to(struct xl_thread *writer, const struct xl_store *store, uint
 
 static void open_lane(struct xl_thread *writer, struct xl_store *store)
 {
-    move_to(writer, store, xl_lane_own_page(store, writer->index), 1);
+    move_to(writer, store, store->pool_pages + 1 + writer->index, 1);
     writer->store = store;
     writer->origin_written = false;
     atomic_store_explicit(&store->heads[writer->index], writer->page_number, memory_order_release);

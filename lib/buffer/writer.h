@@ -1,6 +1,4 @@
-/*
- * Writing records at the tail of a lane, within XL_IN_LOG_CALL. Nothing here waits for pages.
- */
+/* Writing records at the tail of a lane, within XL_IN_LOG_CALL. Nothing here waits for pages. */
 #pragma once
 
 #include "buffer/store.h"

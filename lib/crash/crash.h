@@ -14,7 +14,7 @@ void xl_crash_forked(void);
 int xl_signal_pipe_open(const int *signals, size_t count);
 void xl_signal_pipe_forked(void);
 
-/* The rest is for one crash handler at a time, with signals blocked. */
+/* report.c is for one crash handler at a time, with signals blocked. */
 
 enum xl_detail { XL_PENDING_LINES, XL_AND_SIGNAL, XL_AND_BACKTRACE };
 
@@ -25,14 +25,8 @@ struct xl_crash {
     enum xl_detail detail;
 };
 
-/* report.c */
-void xl_crash_report(struct xl_crash *crash);
+/* Takes a struct xl_crash. */
+void xl_crash_report(void *argument);
 
-/*
- * guard.c: runs `step`, and abandons it if it faults or hangs. `signal` is the one being handled,
- * and its handler must call xl_guard_trip() when it finds that it has interrupted itself.
- */
-void xl_guarded(int signal, void (*step)(void *), void *argument);
-
-/* Abandons the step that is running. Returns if there is none. */
-void xl_guard_trip(void);
+/* For a handler that has interrupted the report: abandons its current step, if there is one. */
+void xl_crash_abandon_step(void);

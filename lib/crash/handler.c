@@ -1,8 +1,8 @@
 /*
  * The crash handler stands in front of whatever a signal would have done: it reports, and then
  * does that. Either it calls the previous handler as the kernel would have, or it restores the
- * default action and returns, for the signal to be raised again. So a core
- * dump shows the original siginfo and registers, and not this handler.
+ * default action and returns, for the signal to be raised again. So a core dump shows the original
+ * siginfo and registers, and not this handler.
  */
 #include <errno.h>
 #include <unistd.h>
@@ -34,16 +34,13 @@ struct watch {
     struct sigaction previous;
 };
 
-#define WATCH(number, its_kind)                                                                    \
-    {                                                                                              \
-        .name = #number, .signal = (number), .kind = (its_kind)                                    \
-    }
+#define WATCH(number, its_kind) .name = #number, .signal = (number), .kind = (its_kind)
 
 static struct watch watches[] = {
-    WATCH(SIGSEGV, FAULT),  WATCH(SIGBUS, FAULT),    WATCH(SIGILL, FAULT),
-    WATCH(SIGFPE, FAULT),   WATCH(SIGTRAP, TRAP),    WATCH(SIGSYS, TRAP),
-    WATCH(SIGABRT, ABORT),  WATCH(SIGTERM, REQUEST), WATCH(SIGINT, REQUEST),
-    WATCH(SIGHUP, REQUEST), WATCH(SIGQUIT, REQUEST),
+    {WATCH(SIGSEGV, FAULT)},  {WATCH(SIGBUS, FAULT)},    {WATCH(SIGILL, FAULT)},
+    {WATCH(SIGFPE, FAULT)},   {WATCH(SIGTRAP, TRAP)},    {WATCH(SIGSYS, TRAP)},
+    {WATCH(SIGABRT, ABORT)},  {WATCH(SIGTERM, REQUEST)}, {WATCH(SIGINT, REQUEST)},
+    {WATCH(SIGHUP, REQUEST)}, {WATCH(SIGQUIT, REQUEST)},
 };
 
 static _Atomic uint32_t process; /* 0 until the first call */
@@ -172,7 +169,8 @@ static bool handle(struct watch *watch, siginfo_t *info, ucontext_t *context)
     xl_signal_unblock(SIGSYS, false, &mask);
     const unsigned previous = xl_context_enter(XL_IN_HANDLER | XL_IN_CRASH);
     xl_dying_begin();
-    xl_crash_report(&(struct xl_crash){info, context, watch->name, detail_for(watch, context)});
+    struct xl_crash crash = {info, context, watch->name, detail_for(watch, context)};
+    xl_run_on_crash_stack(xl_crash_report, &crash);
     const bool survives = may_survive(watch, info);
     if (!survives)
         prepare_to_die();
@@ -190,7 +188,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
         if ((watch->kind == REQUEST && info->si_code != SI_TIMER) ||
             xl_fail_trapped_call(info, context))
             return;
-        xl_guard_trip();
+        xl_crash_abandon_step();
         die_on_return(watch, info, context);
         return;
     }

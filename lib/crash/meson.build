@@ -1,1 +1,1 @@
-sources += files('guard.c', 'handler.c', 'report.c', 'signal_pipe.c')
+sources += files('handler.c', 'report.c', 'signal_pipe.c')

@@ -2,18 +2,50 @@
  * The pending lines go first, since they are what cannot be had from a core dump. Then come the
  * signal and the backtrace, as emergency lines. Each part is guarded by itself.
  */
-
 #include <inttypes.h>
+#include <setjmp.h>
 
 #include "crash/crash.h"
 #include "drain/drain.h"
-#include "log/submit.h"
+#include "log/log.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/signals.h"
 #include "text/format.h"
 
 enum { MAX_FRAMES = 64, HANDLER_FRAMES = 16 };
+
+static sigjmp_buf way_out;
+static volatile sig_atomic_t armed;
+
+/*
+ * Runs `step` with the fault signals unblocked, so a fault in it enters the crash handler again,
+ * which jumps back here. A timer turns a hang into the same thing: it sends this thread `signal`,
+ * the one being handled, since no other is sure to reach that handler.
+ */
+static void guarded(int signal, void (*step)(void *), void *argument)
+{
+    static sigset_t handlers_mask;
+    volatile int timer = xl_signal_timer_start(signal, XL_CRASH_STEP_LIMIT);
+    if (sigsetjmp(way_out, 0) == 0) {
+        armed = true;
+        xl_signal_unblock(signal, true, &handlers_mask);
+        step(argument);
+    }
+    /* While a finished step still takes the signal, so that a late expiry is not left pending. */
+    xl_signal_timer_stop(timer);
+    timer = XL_NO_TIMER;
+    xl_signals_restore(&handlers_mask);
+    armed = false;
+}
+
+void xl_crash_abandon_step(void)
+{
+    if (!armed)
+        return;
+    armed = false;
+    siglongjmp(way_out, 1);
+}
 
 static const char *cause_of_fault(const siginfo_t *info)
 {
@@ -60,8 +92,8 @@ static void log_signal(void *argument)
     const struct xl_crash *const crash = argument;
     char text[80];
     const struct xl_span cause = describe(crash->info, text, sizeof text);
-    xl_emergency_printf(CROSSLOG_LEVEL_FATAL, "signal %d (%s) in thread %" PRIu32 ": %.*s",
-                        crash->info->si_signo, crash->name, xl_tid(), (int)cause.size, cause.data);
+    crosslog_emergency(CROSSLOG_LEVEL_FATAL, "signal %d (%s) in thread %" PRIu32 ": %.*s",
+                       crash->info->si_signo, crash->name, xl_tid(), (int)cause.size, cause.data);
 }
 
 struct trace {
@@ -86,8 +118,8 @@ static void collect(void *argument)
 static void log_frame(unsigned depth, uintptr_t address)
 {
     const char *const module = xl_locate(&address);
-    xl_emergency_printf(CROSSLOG_LEVEL_FATAL, "#%u %s%s0x%" PRIxPTR, depth, module ? module : "",
-                        module ? "+" : "", address);
+    crosslog_emergency(CROSSLOG_LEVEL_FATAL, "#%u %s%s0x%" PRIxPTR, depth, module ? module : "",
+                       module ? "+" : "", address);
 }
 
 static void log_frames(void *argument)
@@ -114,9 +146,9 @@ static void log_backtrace(const siginfo_t *info, ucontext_t *context)
 
     /* Two steps, so that what the unwinder found before it met a smashed frame is still logged. */
     const mcontext_t registers = context->uc_mcontext;
-    xl_guarded(info->si_signo, collect, &trace);
+    guarded(info->si_signo, collect, &trace);
     context->uc_mcontext = registers;
-    xl_guarded(info->si_signo, log_frames, &trace);
+    guarded(info->si_signo, log_frames, &trace);
 }
 
 static void drain_until(void *deadline)
@@ -124,21 +156,16 @@ static void drain_until(void *deadline)
     xl_drain_final(*(const int64_t *)deadline);
 }
 
-static void report(void *argument)
+void xl_crash_report(void *argument)
 {
     struct xl_crash *const crash = argument;
     const int signal = crash->info->si_signo;
     int64_t deadline = xl_after(XL_CRASH_LINES_LIMIT);
-    xl_guarded(signal, drain_until, &deadline);
+    guarded(signal, drain_until, &deadline);
     if (crash->detail >= XL_AND_SIGNAL)
-        xl_guarded(signal, log_signal, crash);
+        guarded(signal, log_signal, crash);
     if (crash->detail >= XL_AND_BACKTRACE)
         log_backtrace(crash->info, crash->context);
     deadline = XL_MAX(deadline, xl_monotonic()) + XL_CRASH_REPORT_LIMIT;
-    xl_guarded(signal, drain_until, &deadline);
-}
-
-void xl_crash_report(struct xl_crash *crash)
-{
-    xl_run_on_crash_stack(report, crash);
+    guarded(signal, drain_until, &deadline);
 }

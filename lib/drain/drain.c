@@ -97,7 +97,7 @@ void xl_drain_final(int64_t deadline)
     const unsigned context = xl_context_enter(XL_IN_HANDLER);
     if (context & XL_IN_CALLBACK)
         xl_replay_save_progress();
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
     if (xl_passes.serial) {
         drain_until(deadline);
         pass_while_requested();

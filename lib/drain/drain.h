@@ -101,6 +101,5 @@ enum {
  */
 int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line);
 
-/* For a callback that ends the process during a replay, so that it gets no line twice. Signal-safe.
- */
+/* For a callback that ends the process in a replay, to get no line twice. Signal-safe. */
 void xl_replay_save_progress(void);

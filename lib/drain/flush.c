@@ -1,7 +1,5 @@
 /* Waiting for passes, in ordinary code. */
-
 #include "drain/drain.h"
-#include <errno.h>
 
 #include "drain/flusher.h"
 #include "os/deadlines.h"
@@ -57,7 +55,7 @@ bool xl_flush(enum xl_goal goal, int64_t deadline)
 
 bool xl_flush_or_give_up(void)
 {
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
     for (int64_t waited = 0; waited < XL_SLOW_SINK_LIMIT; waited += XL_STALL_LIMIT) {
         const uint64_t bytes = xl_counted(XL_BYTES);
         if (xl_flush(XL_DELIVERED, xl_after(XL_STALL_LIMIT)))
@@ -94,10 +92,10 @@ int xl_flush_result(int down)
 int xl_flush_for_host(int timeout_ms)
 {
     const int64_t deadline = xl_deadline_after_ms(timeout_ms);
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
     const bool in_time = xl_flush(XL_DELIVERED, deadline);
     /* A host flushes before it rearranges its descriptors or limits. */
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
     if (!in_time)
         return xl_fail(-ETIMEDOUT, "The sinks did not take every line within %d ms.", timeout_ms);
     xl_sinks_housekeep(deadline);

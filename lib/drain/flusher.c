@@ -15,8 +15,7 @@ static bool forbidden;
 static pthread_t thread;
 static uintptr_t last_generation;
 
-/* The generation of the current flusher, or 0. A flusher exits when this no longer holds its own.
- */
+/* The generation of the current flusher, or 0. A flusher exits when this is not its own. */
 static _Atomic uintptr_t running;
 
 /* A new thread counts itself alive and then reads `running`; this does the reverse. */
@@ -40,7 +39,7 @@ static bool retire(uintptr_t generation, bool has_pipe)
 static void write_last_lines(void)
 {
     xl_event_announce(&xl_passes.progress);
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
     xl_threads_quiesce(xl_after(XL_CALLERS_LIMIT));
     xl_flush(XL_DELIVERED, xl_after(XL_STALL_LIMIT));
 }

@@ -1,6 +1,6 @@
 #include "drain/drain.h"
 
-#include "buffer/slots.h"
+#include "buffer/store.h"
 #include "buffer/thread.h"
 #include "drain/batch.h"
 #include "os/deadlines.h"

@@ -97,8 +97,7 @@ static enum xl_verdict after_write(struct xl_drainer *drainer, const struct xl_o
                      lines == 1 ? "" : "s", reader->header.pid,
                      reader->header.may_repeat ? "; those of one batch may be repeated" : "");
     note_losses(replay);
-    /* In another format the open batch may be more than the sinks take at once, but it stays one.
-     */
+    /* In another format the open batch may outgrow one write, but it stays one batch. */
     return replay->in_open_batch ? XL_KEEP_OPEN : XL_COMMIT;
 }
 
@@ -148,7 +147,7 @@ int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line)
     if (!replay.error)
         write_lines(&replay, false);
     if (!replay.error && reader->unclaimed > 0)
-        xl_journal_rewind(&replay.journal);
+        xl_journal_rewind(&replay.journal, false);
     running = NULL;
     return replay.error;
 }

@@ -25,7 +25,7 @@ int xl_wake_open(void)
         return 0;
     xl_wake_close();
     /* If the host closed our descriptors, the new pipe may get a sink's old number. */
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
     const int error = xl_pipe_open(&self_pipe);
     woken = false;
     usable = !error;

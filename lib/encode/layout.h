@@ -95,8 +95,7 @@ enum { XL_PIECES = 3 };
 
 struct xl_frame {
     uint32_t ends[XL_PIECES];
-    /* Where they go in piece 0. With no time there, it is the piece's end, where they do no harm.
-     */
+    /* Where they go in piece 0: with no time there, at its end, where they do no harm. */
     uint32_t microseconds;
     uint8_t escaping; /* of the message */
     uint8_t fields_style;

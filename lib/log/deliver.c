@@ -1,6 +1,4 @@
 /* What the modes mean: who drains after a record is written, and what a full pool leads to. */
-#include "log/submit.h"
-
 #include "drain/drain.h"
 #include "drain/flusher.h"
 #include "log/log.h"
@@ -29,7 +27,7 @@ static void follow_up(const struct xl_store *store, enum crosslog_level level, b
     const bool drop = xl_log.drops;
     struct xl_outcome outcome;
     if (level == CROSSLOG_LEVEL_FATAL)
-        xl_sinks_recheck();
+        xl_sinks_ask(XL_RECHECK);
     if (XL_UNLIKELY(xl_phase() == XL_STUCK))
         xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
     else if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
@@ -60,11 +58,11 @@ static void wait_for_older_turn(struct xl_store *store, uint32_t progress)
 }
 
 /* Does what `overflow` says about a pool that is short. False if the line is to be lost. */
-static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft, uint32_t progress,
-                           int waits)
+static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft, uint32_t progress)
 {
+    XL_STEP("publish: pool empty");
     /* Nobody will free pages after a close that gave up waiting for this call, or a stuck exit. */
-    if ((xl_log.drops && waits > 0) || xl_passes.serial != store->serial || xl_phase() == XL_STUCK)
+    if (xl_passes.serial != store->serial || xl_phase() == XL_STUCK)
         return false;
     if (draft->turn == XL_NO_TURN)
         drain_without_waiting_for_sinks();
@@ -84,13 +82,11 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
     if (result == XL_POOL_IS_SHORT) {
         if (!xl_log.drops || level == CROSSLOG_LEVEL_FATAL)
             draft->turn = ++store->last_turn;
-        for (int waits = 0;; waits = 1) {
+        for (bool waited = false;; waited = true) {
             const uint32_t progress = xl_passes.progress.count;
             result = xl_lane_write(store, origin, draft);
-            if (result != XL_POOL_IS_SHORT)
-                break;
-            XL_STEP("publish: pool empty");
-            if (!wait_for_pages(store, draft, progress, waits))
+            if (result != XL_POOL_IS_SHORT || (waited && xl_log.drops) ||
+                !wait_for_pages(store, draft, progress))
                 break;
         }
         if (xl_pool_end_turn(store, draft->turn))

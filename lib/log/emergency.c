@@ -1,12 +1,11 @@
+/* Lines for the emergency slots, and for stderr while the log is closed. */
 #include "buffer/fields.h"
-
 #include "buffer/loggers.h"
-#include "buffer/slots.h"
+#include "buffer/store.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
 #include "encode/encoder.h"
 #include "log/log.h"
-#include "log/submit.h"
 #include "os/deadlines.h"
 #include "os/fd.h"
 #include "os/memory.h"
@@ -140,21 +139,13 @@ void xl_emergency_submit(const struct xl_call *call)
     xl_host_restore(host);
 }
 
-void xl_emergency_vprintf(enum crosslog_level level, const char *format, va_list values)
+void crosslog_emergency(enum crosslog_level level, const char *format, ...)
 {
     if (!format || !crosslog_enabled(NULL, level))
         return;
-    va_list copy;
-    va_copy(copy, values);
-    xl_emergency_submit(&(const struct xl_call){
-        .gate = &crosslog_root_gate_v1, .level = level, .format = format, .values = &copy});
-    va_end(copy);
-}
-
-void xl_emergency_printf(enum crosslog_level level, const char *format, ...)
-{
     va_list values;
     va_start(values, format);
-    xl_emergency_vprintf(level, format, values);
+    xl_emergency_submit(&(const struct xl_call){
+        .gate = &crosslog_root_gate_v1, .level = level, .format = format, .values = &values});
     va_end(values);
 }

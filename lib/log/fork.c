@@ -4,11 +4,10 @@
  * the same sinks. Its flusher and its spool wait for its first line: most children just exec.
  */
 #include "buffer/registry.h"
-#include "buffer/slots.h"
+#include "buffer/store.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
 #include "log/log.h"
-#include "log/submit.h"
 #include "os/deadlines.h"
 #include "spool/spool.h"
 
@@ -77,9 +76,9 @@ void xl_log_after_fork_in_child(void)
 void xl_log_open_child_spool(struct xl_store *store)
 {
     xl_owner_acquire(XL_URGENT, XL_NEVER);
-    if (xl_log.wants_spool && xl_spool_open(xl_log.settings.name, store) < 0)
-        xl_emergency_printf(CROSSLOG_LEVEL_ERROR, "This process logs without a spool. %s",
-                            xl_last_failure());
+    if (xl_log.wants_spool && xl_spool_open(NULL, xl_log.settings.name, store) < 0)
+        crosslog_emergency(CROSSLOG_LEVEL_ERROR, "This process logs without a spool. %s",
+                           xl_last_failure());
     /* Only now, since other threads write to the pages once they see this. */
     xl_log.wants_spool = false;
     xl_drain_release();

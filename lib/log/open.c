@@ -5,10 +5,9 @@
 #include <stdlib.h>
 
 #include "buffer/loggers.h"
-#include "buffer/slots.h"
+#include "buffer/store.h"
 #include "drain/drain.h"
 #include "drain/flusher.h"
-#include "log/submit.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "spool/spool.h"
@@ -97,7 +96,8 @@ int xl_log_add_sink(const char *text, struct xl_callback callback)
 
 struct xl_store *xl_log_new_store(void)
 {
-    xl_counters_reset();
+    for (size_t i = 0; i < XL_COUNTERS; i++)
+        xl_counters[i] = 0;
     xl_count(XL_ACCEPTED, -xl_threads_lines());
     xl_schedule_reset(settings->flush);
     struct xl_store *const store = xl_store_create(settings->memory, settings->max_line,
@@ -106,7 +106,6 @@ struct xl_store *xl_log_new_store(void)
         xl_store_destroy(store);
         return NULL;
     }
-
     store->drain_each_page = settings->mode == XL_MODE_BUFFERED;
     return store;
 }
@@ -118,9 +117,7 @@ static int open_sinks_and_spool(struct xl_store *store)
         error = xl_sinks_add(&added[i]->settings, settings, added[i]->callback);
     if (error || !settings->spool[0] || xl_exit_has_begun())
         return error;
-    error = xl_spool_set_directory(settings->spool);
-    if (!error)
-        error = xl_spool_open(settings->name, store);
+    error = xl_spool_open(settings->spool, settings->name, store);
     if (!error)
         xl_log_recover();
     return error;

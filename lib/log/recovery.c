@@ -12,7 +12,6 @@
 
 struct recovery {
     int directory;
-    size_t max_line;
     bool sinks_failed; /* so later files wait, to stay in order and to keep open short */
 };
 
@@ -38,7 +37,7 @@ static int replay_file(struct recovery *recovery, int fd, struct result *result)
     else if (!xl_spool_size_is_allowed(xl_spool_size(&reader->header)))
         error = -EFBIG;
     else
-        error = xl_spool_replay(reader, fd, recovery->max_line);
+        error = xl_spool_replay(reader, fd, xl_log.settings.max_line);
     result->unclaimed = reader->unclaimed;
     recovery->sinks_failed |= error == XL_REPLAY_SINK_FAILED;
     xl_spool_reader_free(reader);
@@ -109,13 +108,12 @@ static int recover_files(struct recovery *recovery, const char *service)
     struct xl_spool_list list;
     int error = xl_spool_list(&list, xl_spool_directory, service, XL_SPOOL_SUFFIX);
     struct result *const results = error ? NULL : XL_ALLOC(calloc(list.count + 1, sizeof *results));
-    if (!error && !results)
-        error = -ENOMEM;
-    for (size_t i = 0; !error && i < list.count; i++)
+    for (size_t i = 0; results && i < list.count; i++)
         recover_file(recovery, list.names[i].text, &results[i]);
     /* Last, since a complaint about one file would end the torn line that another completes. */
-    for (size_t i = 0; !error && i < list.count; i++)
+    for (size_t i = 0; results && i < list.count; i++)
         report(list.names[i].text, &results[i]);
+    error = error || results ? error : -ENOMEM;
     free(results);
     free(list.names);
     return error;
@@ -137,16 +135,11 @@ static void remove_drafts(int directory, const char *service)
 
 void xl_log_recover(void)
 {
-    const struct xl_settings *const settings = &xl_log.settings;
-
-    struct recovery recovery = {
-        .directory = xl_spool_directory_open(xl_spool_directory),
-        .max_line = settings->max_line,
-    };
+    struct recovery recovery = {.directory = xl_spool_directory_open(xl_spool_directory)};
     int error = XL_MIN(recovery.directory, 0);
     if (!error) {
-        remove_drafts(recovery.directory, settings->name);
-        error = recover_files(&recovery, settings->name);
+        remove_drafts(recovery.directory, xl_log.settings.name);
+        error = recover_files(&recovery, xl_log.settings.name);
         XL_SYS_SURE(close(recovery.directory));
     }
     if (error)

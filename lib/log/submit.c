@@ -1,3 +1,4 @@
+/* The slow path: turns a call into a record, and registers the threads that log. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,7 +10,6 @@
 #include "drain/drain.h"
 #include "drain/flusher.h"
 #include "log/log.h"
-#include "log/submit.h"
 #include "os/signals.h"
 #include "text/format.h"
 
@@ -192,21 +192,16 @@ static void thread_ends(void *unused)
     xl_host_restore(host);
 }
 
-static bool watch_for_end(void)
-{
-    if (!have_key)
-        have_key = pthread_key_create(&key, thread_ends) == 0;
-    return have_key && pthread_setspecific(key, &key) == 0;
-}
-
 bool xl_thread_register(void)
 {
     if (xl_thread_is_registered())
         return true;
     struct xl_registry_lock registry;
     xl_registry_lock(&registry);
+    have_key = have_key || pthread_key_create(&key, thread_ends) == 0;
     /* A handler may have registered the thread before signals were blocked. */
-    const bool registered = xl_thread_is_registered() || (watch_for_end() && xl_thread_claim());
+    const bool registered = xl_thread_is_registered() ||
+                            (have_key && pthread_setspecific(key, &key) == 0 && xl_thread_claim());
     xl_registry_unlock(&registry);
     return registered;
 }

@@ -1,6 +1,6 @@
 /*
  * Descriptors that the library owns. Daemons close every descriptor and open others under
- * the same numbers, so ours remember what they refer to. Signal-safe, but for the last function.
+ * the same numbers, so ours remember what they refer to. Signal-safe, unless it says otherwise.
  */
 #pragma once
 
@@ -60,8 +60,7 @@ int xl_make_absolute(char *out, size_t size, const char *path);
 /* How to write without waiting. */
 enum xl_method {
     XL_BY_WRITE,  /* files and /dev/null, which have no reader; our own non-blocking descriptors */
-    XL_BY_APPEND, /* a file of the host's that lacks O_APPEND, whose bytes must not be overwritten
-                   */
+    XL_BY_APPEND, /* a file of the host's that lacks O_APPEND: no byte may be overwritten */
     XL_BY_SEND,   /* sockets */
     XL_BY_NOWAIT, /* the host's pipes, since Linux 6.4 */
     XL_BY_REOPEN, /* else a description of our own, opened through /proc for the occasion */

@@ -19,21 +19,16 @@ int xl_map_file(void **memory, size_t size, int protection, int flags, int fd)
     return 0;
 }
 
-static void *map_anonymous(size_t size, int protection)
-{
-    void *memory = NULL;
-    xl_map_file(&memory, size, protection, ANONYMOUS, -1);
-    return memory;
-}
-
 void *xl_map(size_t size)
 {
-    return map_anonymous(size, PROT_READ | PROT_WRITE);
+    void *memory = NULL;
+    return xl_map_file(&memory, size, PROT_READ | PROT_WRITE, ANONYMOUS, -1) == 0 ? memory : NULL;
 }
 
 void *xl_map_reserve(size_t size)
 {
-    return map_anonymous(size, PROT_NONE);
+    void *memory = NULL;
+    return xl_map_file(&memory, size, PROT_NONE, ANONYMOUS, -1) == 0 ? memory : NULL;
 }
 
 bool xl_map_allow(void *memory, size_t size)

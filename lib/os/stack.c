@@ -7,8 +7,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
-#include <sys/mman.h>
 
 #include "os/memory.h"
 #include "os/sys.h"
@@ -26,14 +24,11 @@ static void unmap_stack(char *stack)
 
 static char *map_stack(void)
 {
-    char *const guard = xl_map(GUARD_SIZE + STACK_SIZE);
-    if (!guard)
-        return NULL;
-    if (XL_SYS(mprotect(guard, GUARD_SIZE, PROT_NONE)) < 0) {
-        unmap_stack(guard + GUARD_SIZE);
-        return NULL;
-    }
-    return guard + GUARD_SIZE;
+    char *const guard = xl_map_reserve(GUARD_SIZE + STACK_SIZE);
+    if (guard && xl_map_allow(guard + GUARD_SIZE, STACK_SIZE))
+        return guard + GUARD_SIZE;
+    xl_unmap(guard, GUARD_SIZE + STACK_SIZE);
+    return NULL;
 }
 
 static void free_own_stack(void *stack)
@@ -70,14 +65,11 @@ int xl_altstack_provide(void)
 
     /* There is one already if the host has switched it off. */
     char *stack = pthread_getspecific(own_stack);
-    if (!stack) {
-        stack = map_stack();
-        if (!stack)
-            return -ENOMEM;
-        if (pthread_setspecific(own_stack, stack) != 0) {
-            unmap_stack(stack);
-            return -ENOMEM;
-        }
+    if (!stack && !(stack = map_stack()))
+        return -ENOMEM;
+    if (pthread_setspecific(own_stack, stack) != 0) {
+        unmap_stack(stack);
+        return -ENOMEM;
     }
     const stack_t ours = {.ss_sp = stack, .ss_size = STACK_SIZE};
     return XL_SYS(sigaltstack(&ours, NULL)) < 0 ? -errno : 0;
@@ -149,8 +141,7 @@ DEFINE_CALL_ON_STACK("stp x29, x30, [sp, -16]!\n"
 /* Elsewhere the report stays where it is. */
 void xl_call_on_stack(struct stack_call *call, void (*run)(struct stack_call *), char *top)
 {
-    (void)run;
-    (void)top;
+    (void)run, (void)top;
     call->function(call->argument);
 }
 #endif

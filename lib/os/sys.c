@@ -10,12 +10,6 @@
 
 _Alignas(XL_CACHE_LINE) _Atomic uint64_t xl_counters[XL_COUNTERS];
 
-void xl_counters_reset(void)
-{
-    for (size_t i = 0; i < XL_COUNTERS; i++)
-        atomic_store_explicit(&xl_counters[i], 0, memory_order_relaxed);
-}
-
 void xl_read_small_file(const char *path, char *text, size_t size)
 {
     ssize_t length = 0;
@@ -80,37 +74,3 @@ const char *xl_last_failure(void)
     const char *const message = have_key ? pthread_getspecific(key) : NULL;
     return message ? message : "There was no memory left to describe the failure.";
 }
-
-#ifdef XL_TESTING
-
-struct xl_hooks xl_hooks;
-
-bool xl_hook_fault(const char *call)
-{
-    int (*const fault)(const char *) = xl_hooks.fault;
-    const int error = fault ? fault(call) : 0;
-    if (error)
-        errno = error;
-    return error != 0;
-}
-
-size_t xl_hook_shorten(size_t size)
-{
-    size_t (*const shorten)(size_t) = xl_hooks.shorten;
-    return shorten ? shorten(size) : size;
-}
-
-void xl_hook_step(const char *name)
-{
-    void (*const step)(const char *) = xl_hooks.step;
-    if (step)
-        step(name);
-}
-
-void xl_assertion_failed(const char *message)
-{
-    (void)!write(STDERR_FILENO, message, strlen(message));
-    _exit(XL_ASSERTION_STATUS);
-}
-
-#endif

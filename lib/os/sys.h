@@ -33,8 +33,6 @@ static inline uint64_t xl_counted(enum xl_counter counter)
     return atomic_load_explicit(&xl_counters[counter], memory_order_relaxed);
 }
 
-void xl_counters_reset(void);
-
 /* Gives the call's own result: -1 and errno on failure. */
 #define XL_SYS(call) (XL_FAULT(#call) ? -1 : (xl_count(XL_SYSCALLS, 1), (call)))
 

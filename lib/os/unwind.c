@@ -13,36 +13,36 @@
 
 static char program_path[PATH_MAX];
 
-struct place {
-    uintptr_t address;
-    uintptr_t bias;
-    const char *module; /* NULL when there is none, and empty for the program */
-};
-
 #ifdef DLFO_EH_SEGMENT_TYPE
 
 /* From glibc 2.35: signal-safe, and takes no lock. */
-static struct place locate(uintptr_t address)
+const char *xl_locate(uintptr_t *address)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
-        return (struct place){.address = address};
-    return (struct place){address, found.dlfo_link_map->l_addr, found.dlfo_link_map->l_name};
+    if (_dl_find_object((void *)*address, &found) != 0)
+        return NULL;
+    *address -= found.dlfo_link_map->l_addr;
+    return found.dlfo_link_map->l_name[0] ? found.dlfo_link_map->l_name : program_path;
 }
 
 #else
 
+struct search {
+    uintptr_t *address;
+    const char *path;
+};
+
 static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
 {
     (void)size;
-    struct place *const place = argument;
+    struct search *const search = argument;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *const segment = &module->dlpi_phdr[i];
-        const uintptr_t offset = place->address - module->dlpi_addr - segment->p_vaddr;
+        const uintptr_t offset = *search->address - module->dlpi_addr - segment->p_vaddr;
         if (segment->p_type == PT_LOAD && offset < segment->p_memsz) {
             const bool is_program = (uintptr_t)module->dlpi_phdr == getauxval(AT_PHDR);
-            place->bias = module->dlpi_addr;
-            place->module = is_program ? "" : module->dlpi_name;
+            *search->address -= module->dlpi_addr;
+            search->path = is_program ? program_path : module->dlpi_name;
             return 1;
         }
     }
@@ -50,21 +50,14 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
 }
 
 /* Takes the loader's lock, which is one reason why a crash handler guards it. */
-static struct place locate(uintptr_t address)
+const char *xl_locate(uintptr_t *address)
 {
-    struct place place = {.address = address};
-    dl_iterate_phdr(search_module, &place);
-    return place;
+    struct search search = {address, NULL};
+    dl_iterate_phdr(search_module, &search);
+    return search.path;
 }
 
 #endif
-
-const char *xl_locate(uintptr_t *address)
-{
-    const struct place place = locate(*address);
-    *address -= place.bias;
-    return place.module && !place.module[0] ? program_path : place.module;
-}
 
 void xl_unwind(void **frames, int count)
 {

@@ -26,7 +26,6 @@ enum {
     LOOP_USE_IO_URING_SQPOLL = 2, /* older headers lack the name, and may meet a newer library */
     FIRST_LOOP_FD = 48,           /* from here up, xl_fd_adopt() leaves a descriptor in place */
     LOOP_FDS = 12,                /* libuv 1.52 takes 8 */
-
 };
 
 struct xl_uring {
@@ -76,11 +75,8 @@ static void on_written(uv_fs_t *request)
 
 static int submit(struct xl_uring *uring, int fd, const char *data, size_t size)
 {
-    const union {
-        const char *data;
-        char *base; /* libuv has one type for buffers to read and to write */
-    } bytes = {data};
-    const uv_buf_t buffer = {.base = bytes.base, .len = size};
+    const uv_buf_t buffer = {.base = xl_iovec_of((struct xl_span){data, size}).iov_base,
+                             .len = size};
     uring->request.data = uring;
     atomic_store_explicit(&uring->in_flight, true, memory_order_relaxed);
     const int error = uv_fs_write(&uring->loop, &uring->request, fd, &buffer, 1, -1, on_written);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "os/deadlines.h"
+#include "os/process.h"
 #include "os/sys.h"
 
 /* From the kernel's io_uring.h, which musl systems may lack. */
@@ -60,9 +61,8 @@ bool xl_uring_libuv_allows(unsigned version, const char *variable)
 
 int xl_uring_wake(int ring)
 {
-    if (XL_SYS(syscall(SYS_io_uring_enter, ring, 0, 0, ENTER_SQ_WAKEUP, NULL, 0L)) < 0)
-        return -errno;
-    return 0;
+    const long result = XL_SYS(syscall(SYS_io_uring_enter, ring, 0, 0, ENTER_SQ_WAKEUP, NULL, 0L));
+    return result < 0 ? -errno : 0;
 }
 
 /* 0 when /proc does not tell. */
@@ -84,7 +84,7 @@ static long polling_thread_of(int ring)
 static void close_trial(int ring)
 {
     const long thread = polling_thread_of(ring);
-    const pid_t process = XL_SYS(getpid());
+    const pid_t process = (pid_t)xl_pid();
     const int64_t deadline = xl_after(XL_RING_PROBE_LIMIT);
     XL_SYS_SURE(close(ring));
     while (XL_SYS(syscall(SYS_tgkill, process, thread, 0)) == 0 && xl_monotonic() < deadline)

@@ -1,5 +1,4 @@
 /* A complaint names what was typed, says what is accepted, and offers the likeliest fix. */
-
 #include <errno.h>
 #include <stdio.h>
 

@@ -3,7 +3,6 @@
  * comments out the rest of the line. A value is a bare word or is in quotes, inside which a
  * backslash escapes the closing quote or another backslash.
  */
-
 #include <errno.h>
 
 #include "os/sys.h"

@@ -82,8 +82,8 @@ static void lose_buffer(struct xl_sink *sink, struct xl_buffer *buffer, enum xl_
 
 void xl_sink_lose(struct xl_sink *sink, enum xl_counter cause)
 {
-    for (unsigned age = 0; age < 2; age++)
-        lose_buffer(sink, xl_sink_buffer_by_age(sink, age), cause);
+    for (unsigned age = 0, older = sink->older; age < 2; age++)
+        lose_buffer(sink, &sink->buffers[age ^ older], cause);
 }
 
 void xl_sink_forget_losses(struct xl_sink *sink)

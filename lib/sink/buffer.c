@@ -75,7 +75,7 @@ void xl_buffer_clear(struct xl_buffer *buffer)
 {
     store(&buffer->sealed, (struct xl_mark){0});
     store(&buffer->sent, (struct xl_mark){0});
-    atomic_store(&buffer->borrowed, false);
+    buffer->borrowed = buffer->moving = false;
     xl_buffer_discard(buffer);
 }
 
@@ -121,7 +121,10 @@ void xl_buffer_compact(struct xl_buffer *buffer)
         /* A handler on this thread would miss the hidden lines. */
         sigset_t mask;
         xl_signals_block(&mask);
-        move_to_front(buffer, gone);
+        buffer->moving = true;
+        if (!buffer->borrowed)
+            move_to_front(buffer, gone);
+        buffer->moving = false;
         xl_signals_restore(&mask);
     }
 }

@@ -56,6 +56,7 @@ struct xl_buffer {
     _Atomic uint64_t sealed; /* an xl_mark, as is the next */
     _Atomic uint64_t sent;
     _Atomic bool borrowed; /* the other role is sending, so nothing may move */
+    _Atomic bool moving;   /* pending lines are hidden, so a borrower has to come back */
     uint32_t notices_end;  /* no line from here on is a notice */
     size_t mapped;
     struct xl_loss_notice notices[XL_CAUSES];
@@ -93,8 +94,7 @@ XL_INLINE uint32_t xl_line_start(const struct xl_buffer *buffer, uint32_t line)
     return line ? buffer->index[line - 1] >> XL_TAG_BITS : 0;
 }
 
-/* Notes the time of the next line. A new minute fills the batch, so that no batch has two changes.
- */
+/* Notes the next line's time. A new minute fills the batch, so no batch has two changes. */
 void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall);
 
 void xl_buffer_seal(struct xl_buffer *buffer);

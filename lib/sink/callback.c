@@ -1,5 +1,4 @@
 /* The sink that hands each line to a function of the host's. */
-
 #include "buffer/thread.h"
 #include "sink/sink.h"
 

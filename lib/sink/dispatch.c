@@ -3,6 +3,7 @@
 
 #include "buffer/loggers.h"
 #include "buffer/thread.h"
+#include "os/deadlines.h"
 #include "sink/sink.h"
 #include "text/format.h"
 
@@ -110,8 +111,9 @@ bool xl_sink_has_pending(struct xl_sink *sink)
 static void seal(struct xl_sink *sink, enum xl_role role)
 {
     struct xl_buffer *const buffer = &sink->buffers[role];
-    if (!has_pending(buffer))
-        sink->takeover_is_older = role == XL_PRIMARY && has_pending(&sink->buffers[XL_TAKEOVER]);
+    const bool behind = role == XL_PRIMARY && has_pending(&sink->buffers[XL_TAKEOVER]);
+    if (!has_pending(buffer) && sink->older != behind)
+        sink->older = behind ? XL_TAKEOVER : XL_PRIMARY;
     const uint64_t refused = buffer->refused;
     xl_buffer_seal(buffer);
     if (XL_UNLIKELY(refused)) {
@@ -143,15 +145,18 @@ void xl_sinks_discard(enum xl_role role)
 
 static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl_attempt *attempt)
 {
-    if (!has_pending(buffer))
-        return 0;
     attempt->buffer = buffer;
-    if (buffer == &sink->buffers[attempt->role])
-        return sink->kind->send(sink, attempt);
-    /* Pairs with the check in xl_buffer_compact(). */
-    buffer->borrowed = true;
-    const int error = sink->kind->send(sink, attempt);
-    buffer->borrowed = false;
+    if (attempt->role == XL_PRIMARY && buffer == &sink->buffers[XL_PRIMARY])
+        return has_pending(buffer) ? sink->kind->send(sink, attempt) : 0;
+    /* Even to send its own lines, a takeover looks at the holder's write in flight. */
+    struct xl_buffer *const other = &sink->buffers[!attempt->role];
+    other->borrowed = true; /* pairs with the checks in xl_buffer_compact() */
+    int error = -EAGAIN;
+    if (buffer->moving)
+        attempt->retry = xl_after(XL_POLL_INTERVAL);
+    else
+        error = has_pending(buffer) ? sink->kind->send(sink, attempt) : 0;
+    other->borrowed = false;
     return error;
 }
 
@@ -160,8 +165,8 @@ static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
 {
     struct xl_buffer *const own = &sink->buffers[attempt->role];
     int error = 0;
-    for (unsigned age = 0; age < 2 && !error; age++)
-        error = send_buffer(sink, xl_sink_buffer_by_age(sink, age), attempt);
+    for (unsigned age = 0, older = sink->older; age < 2 && !error; age++)
+        error = send_buffer(sink, &sink->buffers[age ^ older], attempt);
     if (XL_UNLIKELY(sink->has_unreported) && !error && !own->taken &&
         xl_owner_may_proceed(attempt->role)) {
         xl_buffer_compact(own);

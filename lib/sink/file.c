@@ -153,7 +153,7 @@ int xl_file_check(struct xl_sink *sink, enum xl_role role)
         sink->mid_line && file->descriptor.regular ? 0 : xl_sink_take_requests(sink);
     XL_STEP("sink: checking");
     const int error =
-        file->host_fd >= 0 ? check_host(file) : check_path(sink, requests & XL_ASK_REOPEN);
+        file->host_fd >= 0 ? check_host(file) : check_path(sink, requests & XL_REOPEN);
     file->next_check = error ? 0 : now + XL_CHECK_INTERVAL;
     if (sink->mid_line)
         file->torn = false;

@@ -39,6 +39,7 @@ static void resolve_inflight(struct xl_sink *sink)
     if (!atomic_exchange(&file->inflight.active, false))
         return;
     file->inflight.part.iov_len = 0;
+    XL_STEP("sink: write claimed");
     xl_uring_wait();
     if (!file->descriptor.regular)
         return;
@@ -111,6 +112,7 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
     if (written > 0) {
         run = xl_run_prefix(run, (size_t)written);
         xl_sink_sent(sink, run);
+        XL_STEP("sink: counted");
         /* After a takeover, the file has moved on. */
         if (inflight->active)
             note_growth(file, (size_t)written);

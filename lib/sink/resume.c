@@ -25,9 +25,10 @@ static struct xl_spool_place end_of(const struct xl_sink *sink)
 void xl_sink_note_place(struct xl_sink *sink, struct xl_journal *journal)
 {
     struct xl_spool_place place = end_of(sink);
-    struct xl_run run = xl_buffer_pending(xl_sink_buffer_by_age(sink, 0));
+    const enum xl_role older = sink->older;
+    struct xl_run run = xl_buffer_pending(&sink->buffers[older]);
     if (xl_run_is_empty(run))
-        run = xl_buffer_pending(xl_sink_buffer_by_age(sink, 1));
+        run = xl_buffer_pending(&sink->buffers[!older]);
     if (place.inode) {
         /* The next line may be partly written, or may follow a newline and some notices. */
         uint32_t line = run.from.lines;

@@ -9,7 +9,6 @@
  * An archive is called NAME.2026-12-25T04-07-59.782456. The stamp is in the sink's own time, and
  * always later than the one before, whatever the clock does. No other file is ever touched.
  */
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

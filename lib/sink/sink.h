@@ -47,9 +47,6 @@ struct xl_sink_kind {
 
 enum { XL_FRAMING_SIZE = 512, XL_SINK_NAME_SIZE = 320 };
 
-/* What has been asked of a sink since it last looked. */
-enum { XL_ASK_RECHECK = 1, XL_ASK_REOPEN = 2 };
-
 struct xl_sink {
     /* Routing. */
     int level; /* or XL_LEVEL_INHERIT */
@@ -69,7 +66,7 @@ struct xl_sink {
     _Atomic unsigned *asked; /* anyone may add to it, even while the sink is being replaced */
 
     struct xl_buffer buffers[2]; /* by role */
-    bool takeover_is_older;      /* its buffer has lines from before the holder's */
+    _Atomic enum xl_role older;  /* whose buffer has the older lines */
     bool mid_line;               /* a line has been sent in part */
 
     /* By cause: lines lost in all, and how many of them a written notice has covered. */
@@ -104,12 +101,6 @@ static inline struct xl_sink *xl_table_end(void)
 static inline bool xl_sink_can(const struct xl_sink *sink, enum xl_capability capability)
 {
     return sink->kind->capabilities & capability;
-}
-
-/* Buffer 0 is the one with the older lines. */
-static inline struct xl_buffer *xl_sink_buffer_by_age(struct xl_sink *sink, unsigned age)
-{
-    return &sink->buffers[age ^ sink->takeover_is_older];
 }
 
 bool xl_sink_has_pending(struct xl_sink *sink);

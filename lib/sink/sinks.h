@@ -33,8 +33,7 @@ enum xl_progress {
 /* What a write has left, and what to wait for, outside the drain, before writing again. */
 struct xl_outcome {
     enum xl_progress progress;
-    bool
-        skipped; /* a sink that cannot run in a handler has lines pending, whatever `progress` is */
+    bool skipped; /* a handler has left a callback its lines, whatever `progress` is */
     nfds_t count;
     struct pollfd fds[XL_SINKS + 1]; /* the last is spare, for the waiter's own descriptor */
     int64_t retry;                   /* a deadline, or XL_NEVER */
@@ -107,11 +106,13 @@ int xl_sinks_take_error(void);
 /* Puts the files on disk. 0, or a negative errno with a message. */
 int xl_sinks_sync(void);
 
-/* Before the next write, open every file again by its path. Anyone, anywhere. */
-void xl_sinks_reopen(void);
+enum xl_request {
+    XL_RECHECK = 1, /* that the descriptors are still ours */
+    XL_REOPEN = 2,  /* every file, by its path */
+};
 
-/* Before the next write, check that the descriptors are still ours. Anyone, anywhere. */
-void xl_sinks_recheck(void);
+/* What to do before the next write. Anyone, anywhere. */
+void xl_sinks_ask(enum xl_request request);
 
 /*
  * For a forked child, which may have interrupted anything: empties the buffers, and lets go of

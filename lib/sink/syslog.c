@@ -261,16 +261,13 @@ static void close_syslog(struct xl_sink *sink)
     free(sink->state);
 }
 
-#define KIND(more)                                                                                 \
-    {                                                                                              \
-        .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | (more),                     \
-        .send = send_messages, .close = close_syslog, .encode = encode_message, .cut = hang_up,    \
-        .forked = forked,                                                                          \
-    }
+#define SYSLOG_KIND(more)                                                                          \
+    .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | (more), .send = send_messages,  \
+    .close = close_syslog, .encode = encode_message, .cut = hang_up, .forked = forked
 
 /* Callers never wait for a remote collector. */
-static const struct xl_sink_kind kind = KIND(XL_HOLDS_UP_DRAIN);
-static const struct xl_sink_kind tcp_kind = KIND(0);
+static const struct xl_sink_kind kind = {SYSLOG_KIND(XL_HOLDS_UP_DRAIN)};
+static const struct xl_sink_kind tcp_kind = {SYSLOG_KIND(0)};
 
 /* A header field is printable ASCII with no space, or "-" for none. */
 static void copy_field(char *out, size_t size, const char *text)
@@ -302,7 +299,6 @@ int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
     sink->state = syslog;
     /* The header has the time and the level. */
     sink->pattern = "[{thread}] {logger}: {message} {fields}";
-
     name_sink(sink, &wanted->syslog);
 
     syslog->transport = wanted->syslog.transport;
@@ -318,8 +314,7 @@ int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
     const int error = xl_peer_resolve(&syslog->peer, &wanted->syslog);
     if (error)
         return error;
-    /* Now, in case the host changes its root. A collector that is down may be up by the first line.
-     */
+    /* Now, in case the host changes its root. One that is down may be up by the first line. */
     (void)xl_peer_connect(&syslog->peer);
     syslog->peer.retry = 0;
     return 0;

@@ -15,8 +15,6 @@ static _Atomic unsigned requests[XL_SINKS];
 
 _Static_assert((int)XL_SINKS <= XL_SPOOL_SINKS, "every sink has a place in the journal");
 
-enum destination { TO_CALLBACK, TO_FILE, TO_SYSLOG };
-
 static void release(struct xl_sink *sink)
 {
     if (sink->kind && sink->kind->close)
@@ -53,9 +51,8 @@ static uint32_t route_of(const struct xl_sink *sink)
     return xl_hash(xl_hash(hash, (struct xl_span){&level, 1}), xl_span_of(sink->loggers));
 }
 
-static int open_sink(unsigned index, enum destination destination,
-                     const struct xl_sink_settings *wanted, const struct xl_settings *settings,
-                     struct xl_callback callback)
+static int open_sink(unsigned index, bool syslog, const struct xl_sink_settings *wanted,
+                     const struct xl_settings *settings, struct xl_callback callback)
 {
     if (index == XL_SINKS)
         return xl_fail(-EMFILE, "A log has at most %d sinks.", XL_SINKS);
@@ -70,12 +67,10 @@ static int open_sink(unsigned index, enum destination destination,
     memcpy(sink->loggers, wanted->loggers, sizeof sink->loggers);
 
     int error = 0;
-    if (destination == TO_CALLBACK)
+    if (callback.function)
         xl_callback_open(sink, callback);
-    else if (destination == TO_FILE)
-        error = xl_file_open(sink, wanted);
     else
-        error = xl_syslog_open(sink, wanted, settings);
+        error = syslog ? xl_syslog_open(sink, wanted, settings) : xl_file_open(sink, wanted);
     if (!error)
         error = open_buffers(sink, wanted, settings);
     sink->route = route_of(sink);
@@ -112,23 +107,16 @@ int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *
     const bool file = sink->target != XL_TARGET_UNSET && sink->target != XL_TARGET_NONE;
     if (callback.function && (file || syslog))
         return xl_fail(-EINVAL, "A callback sink takes neither 'file' nor 'syslog'.");
-    enum destination destinations[2];
-    unsigned count = 0;
-    if (callback.function)
-        destinations[count++] = TO_CALLBACK;
-    else if (file || (sink->target == XL_TARGET_UNSET && !syslog))
-        destinations[count++] = TO_FILE;
-    if (syslog)
-        destinations[count++] = TO_SYSLOG;
-
     const unsigned first = xl_table.count;
+    const bool any = syslog || callback.function || sink->target != XL_TARGET_NONE;
+    const unsigned count = file && syslog ? 2 : any;
     for (unsigned opened = 0; opened < count; opened++) {
-        const int error = open_sink(first + opened, destinations[opened], sink, settings, callback);
-        if (error) {
-            while (opened-- > 0)
-                release(&xl_table.sinks[first + opened]);
+        const bool is_syslog = syslog && opened == count - 1;
+        const int error = open_sink(first + opened, is_syslog, sink, settings, callback);
+        if (error && opened > 0)
+            release(&xl_table.sinks[first]);
+        if (error)
             return error;
-        }
     }
     xl_table.overflow = settings->overflow;
     xl_table.count = first + count;
@@ -206,20 +194,10 @@ int xl_sinks_sync(void)
     return result;
 }
 
-static void ask_all(unsigned request)
+void xl_sinks_ask(enum xl_request request)
 {
     for (unsigned i = 0; i < xl_table.count; i++)
         atomic_fetch_or_explicit(&requests[i], request, memory_order_relaxed);
-}
-
-void xl_sinks_reopen(void)
-{
-    ask_all(XL_ASK_REOPEN);
-}
-
-void xl_sinks_recheck(void)
-{
-    ask_all(XL_ASK_RECHECK);
 }
 
 void xl_sinks_forked(void)
@@ -235,5 +213,5 @@ void xl_sinks_forked(void)
             sink->kind->forked(sink);
     }
     memset(xl_table.lines_put, 0, sizeof xl_table.lines_put);
-    xl_sinks_recheck();
+    xl_sinks_ask(XL_RECHECK);
 }

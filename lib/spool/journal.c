@@ -1,7 +1,6 @@
 /*
  * The releases keep the stores in order for a reader that comes after the writer's death. A handler
- * may fork in mid-drain, and the child then has no header, so each function reads that pointer
- * once.
+ * may fork in mid-drain and leave the child no header, so each function reads that pointer once.
  */
 #include "spool/journal.h"
 
@@ -139,7 +138,7 @@ void xl_journal_set_may_repeat(struct xl_journal *journal)
     save_header(journal);
 }
 
-static void reset_marks(struct xl_journal *journal, bool after_open_batch)
+void xl_journal_rewind(struct xl_journal *journal, bool after_open_batch)
 {
     const struct xl_spool_reader *const reader = journal->reader;
     for (uint32_t number = 1; number <= reader->pages; number++) {
@@ -153,11 +152,6 @@ static void reset_marks(struct xl_journal *journal, bool after_open_batch)
 void xl_journal_settle(struct xl_journal *journal)
 {
     set_state(journal, XL_SPOOL_WRITTEN);
-    reset_marks(journal, true);
+    xl_journal_rewind(journal, true);
     set_state(journal, XL_SPOOL_IDLE);
-}
-
-void xl_journal_rewind(struct xl_journal *journal)
-{
-    reset_marks(journal, false);
 }

@@ -37,5 +37,5 @@ void xl_journal_set_may_repeat(struct xl_journal *journal);
 /* Ends the batch that the file had open, if any, and leaves all later lines pending. */
 void xl_journal_settle(struct xl_journal *journal);
 
-/* Makes all lines pending again that were so when the file was read. */
-void xl_journal_rewind(struct xl_journal *journal);
+/* Makes the lines pending again that were so when the file was read, or those after its batch. */
+void xl_journal_rewind(struct xl_journal *journal, bool after_open_batch);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "buffer/slots.h"
+#include "buffer/store.h"
 #include "os/memory.h"
 #include "os/sys.h"
 
@@ -200,13 +200,10 @@ static int load(struct xl_spool_reader *reader, int fd)
 int xl_spool_read(struct xl_spool_reader **reader, int fd)
 {
     struct xl_spool_reader *const made = xl_map(sizeof *made);
-    if (!made)
-        return -ENOMEM;
-    const int error = load(made, fd);
-    if (error)
+    const int error = made ? load(made, fd) : -ENOMEM;
+    if (error && made)
         xl_spool_reader_free(made);
-    else
-        *reader = made;
+    *reader = error ? NULL : made;
     return error;
 }
 

@@ -184,28 +184,19 @@ static int prepare_directory(const char *path)
     return XL_SYS(mkdir(xl_spool_directory, S_IRWXU)) < 0 && errno != EEXIST ? -errno : 0;
 }
 
-static int fail_in(const char *path, int error)
+int xl_spool_open(const char *path, const char *service, struct xl_store *store)
 {
-    return xl_fail(error, "Cannot make a spool file in '%s': %s.", path,
-                   error == -ELOOP ? "it is a symbolic link, which a spool does not follow"
-                                   : strerror(-error));
-}
-
-int xl_spool_set_directory(const char *path)
-{
-    const int error = prepare_directory(path);
-    return error ? fail_in(path, error) : 0;
-}
-
-int xl_spool_open(const char *service, struct xl_store *store)
-{
+    int error = path ? prepare_directory(path) : 0;
     /* This holds off a fork by another thread, whose child would keep the lock's descriptor. */
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    const int error = create(service, xl_store_page_count(store));
+    error = error ? error : create(service, xl_store_page_count(store));
     xl_registry_unlock(&held);
     if (error)
-        return fail_in(xl_spool_directory, error);
+        return xl_fail(error, "Cannot make a spool file in '%s': %s.",
+                       path ? path : xl_spool_directory,
+                       error == -ELOOP ? "it is a symbolic link, which a spool does not follow"
+                                       : strerror(-error));
 
     /* For lines that no pass ever sees. */
     struct xl_timescale scale = {0};

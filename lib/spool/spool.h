@@ -9,15 +9,15 @@
 /* It has no header while there is no spool. */
 extern XL_HIDDEN struct xl_journal xl_spool_journal;
 
-/* Makes the directory if need be. Its absolute path lasts for forked children, which may chdir. */
-int xl_spool_set_directory(const char *path);
+/* Absolute, for forked children, which may chdir. */
 extern XL_HIDDEN char xl_spool_directory[XL_PATH_SIZE];
 
 /*
- * Creates the file, and moves the store's pages, its slots and the catalog into it. No lane has
- * been opened yet. Holding the drain. These give 0, or a negative errno with a message.
+ * Creates the file in the directory at `path`, or for NULL in the last one, and moves the store's
+ * pages, its slots and the catalog into it. For the drain's holder, before any lane is opened.
+ * 0, or a negative errno with a message.
  */
-int xl_spool_open(const char *service, struct xl_store *store);
+int xl_spool_open(const char *path, const char *service, struct xl_store *store);
 
 /* The rest is signal-safe, and does nothing when there is no spool. */
 

@@ -1,5 +1,5 @@
 /* The flusher stops in the middle of a pass, and goes on while a takeover is under way. */
-#include "buffer/slots.h"
+#include "buffer/store.h"
 #include "log/log.h"
 #include "os/hooks.h"
 #include "signals/checks.h"
@@ -134,5 +134,14 @@ Test(signals, a_holder_that_goes_on_during_a_takeover_loses_and_tears_no_line)
             .may_repeat = strcmp(pause_at, "drain: sealed") == 0,
         };
     }
+    expect_no_harm(schedules, COUNT_OF(schedules));
+}
+
+Test(signals, a_write_that_both_sides_account_for_covers_no_later_line)
+{
+    struct schedule schedules[] = {
+        {.pause_at = "sink: after write", .release_at = "sink: write claimed"},
+        {.pause_at = "sink: counted", .release_at = "sink: write claimed"},
+    };
     expect_no_harm(schedules, COUNT_OF(schedules));
 }

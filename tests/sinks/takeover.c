@@ -84,12 +84,13 @@ Test(sink_takeover, a_holder_that_is_interrupted_and_resumes_repeats_nothing)
                                         "sink: marked sent"};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         unlink(log_path());
-        xl_counters_reset();
+        for (size_t counter = 0; counter < XL_COUNTERS; counter++)
+            xl_counters[counter] = 0;
         add_sink("");
         /* The same text twice, so that the file's end alone cannot tell whether it was written. */
         put(XL_PRIMARY, "same");
         seal_and_write(XL_PRIMARY);
-        xl_sinks_recheck();
+        xl_sinks_ask(XL_RECHECK);
         takeover_step = steps[i];
         xl_hooks.step = take_over_at_step;
         put(XL_PRIMARY, "same");
