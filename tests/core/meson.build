@@ -2,6 +2,7 @@ suite_sources += files(
   'accounting.c',
   'arguments.c',
   'clock.c',
+  'control.c',
   'core.c',
   'fast_path.c',
   'flushing.c',

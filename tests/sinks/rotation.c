@@ -46,6 +46,20 @@ Test(rotation, a_line_longer_than_the_size_gets_a_file_of_its_own)
     cr_assert_eq(size_of(files.at[1]), 501);
 }
 
+Test(rotation, a_handler_rotates_and_leaves_the_deleting_to_ordinary_code)
+{
+    open_log("mode=loop rotate=1K keep=2");
+    log_range(0, 0, 100, 40);
+    count_calls("scandir");
+    crosslog_emergency_flush();
+    cr_assert_eq(calls_counted(), 0);
+    assert_complete(tally_log_files(1, 100));
+    cr_assert_gt(log_files().count, 3);
+
+    assert_ok(crosslog_flush(-1));
+    cr_assert_eq(log_files().count, 3);
+}
+
 Test(rotation, only_our_own_oldest_archives_are_deleted)
 {
     static const char *const foreign[] = {

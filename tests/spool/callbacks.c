@@ -170,6 +170,27 @@ Test(spool_callbacks, lines_come_back_after_the_callback_calls_exit)
     check_ending(run_the_callback, 0);
 }
 
+static int recover_until_the_callback_exits(void *unused)
+{
+    (void)unused;
+    all_logged = true;
+    lines_until_exit = 3;
+    add_callback();
+    open_spooled("file=none");
+    lines_until_exit = 0;
+    return 0;
+}
+
+Test(spool_callbacks, a_callback_that_exits_in_each_recovery_still_gets_through_the_spool)
+{
+    struct scenario scenario = {.mode = "loop", .lines = FEW, .end = kill_self, .signal = SIGKILL};
+    run_to_the_end(&scenario);
+    for (int run = 0; run < FEW; run++)
+        assert_exited(run_child(recover_until_the_callback_exits, NULL), 0);
+    expect_lines(&scenario, received_path(), false, "the callback");
+    cr_assert_eq(files_in(spool_dir()).count, 0);
+}
+
 static void check_emergency_lines_and_kill(long lines, long size)
 {
     check_recovery((struct scenario){.mode = "buffered",
