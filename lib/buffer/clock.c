@@ -64,9 +64,7 @@ bool xl_clock_counts_cycles(void)
 static uint64_t read_counter(void)
 {
     xl_cycles_fence();
-    const uint64_t ticks = xl_clock_counts_cycles() ? xl_cycles() : (uint64_t)xl_uptime();
-    xl_cycles_fence();
-    return ticks;
+    return xl_clock_counts_cycles() ? xl_cycles() : (uint64_t)xl_uptime();
 }
 
 /* Reads the three clocks together, and again if the thread was held up in between. */
@@ -77,6 +75,7 @@ static struct sample take_sample(uint64_t offset)
         const int64_t before = xl_uptime();
         const int64_t wall = xl_wall();
         const uint64_t ticks = read_counter() + offset;
+        xl_cycles_fence(); /* a pass reads the lanes after its cutoff */
         const int64_t after = xl_uptime();
         if (after - before < best.spread)
             best = (struct sample){ticks, after, wall, after - before};

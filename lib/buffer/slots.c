@@ -48,10 +48,11 @@ void xl_slot_publish(uint32_t slot)
 
 uint32_t xl_slot_next_ready(uint32_t slot)
 {
-    for (; slot < XL_SLOTS; slot = (slot / WORD_BITS + 1) * WORD_BITS) {
-        const uint64_t bits = atomic_load(&ready[slot / WORD_BITS]) >> slot % WORD_BITS;
+    uint64_t wanted = ~(bit_of(slot) - 1);
+    for (uint32_t word = slot / WORD_BITS; word < WORDS; word++, wanted = UINT64_MAX) {
+        const uint64_t bits = atomic_load(&ready[word]) & wanted;
         if (bits)
-            return slot + (uint32_t)__builtin_ctzll(bits);
+            return word * WORD_BITS + (uint32_t)__builtin_ctzll(bits);
     }
     return XL_NO_SLOT;
 }

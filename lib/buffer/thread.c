@@ -12,7 +12,7 @@ _Static_assert(sizeof(struct xl_thread) == XL_CACHE_LINE, "a fast call touches o
 enum { WORD_BITS = 64 };
 
 static struct xl_thread unregistered = {.context = XL_IN_LOG_CALL};
-static XL_THREAD_LOCAL _Atomic uint8_t unregistered_context;
+XL_THREAD_LOCAL _Atomic uint8_t xl_unregistered_context;
 
 static struct xl_identity shared_identity;
 static struct xl_thread first_chunk[XL_THREADS_IN_CHUNK] = {{.identity = &shared_identity}};
@@ -80,7 +80,7 @@ bool xl_thread_claim(void)
     if (index >= xl_threads_extent)
         atomic_store(&xl_threads_extent, index + 1);
     atomic_fetch_add(&xl_threads_alive, 1);
-    thread->context = atomic_exchange(&unregistered_context, 0);
+    thread->context = atomic_exchange(&xl_unregistered_context, 0);
     xl_self = thread;
     return true;
 }
@@ -96,22 +96,6 @@ bool xl_thread_release(void)
     const bool last = atomic_fetch_sub(&xl_threads_alive, 1) == 1;
     xl_registry_unlock(&held);
     return last;
-}
-
-static _Atomic uint8_t *own_context(void)
-{
-    return xl_thread_is_registered() ? &xl_self->context : &unregistered_context;
-}
-
-unsigned xl_context(void)
-{
-    return atomic_load_explicit(own_context(), memory_order_relaxed);
-}
-
-void xl_context_set(unsigned context)
-{
-    atomic_store_explicit(own_context(), (uint8_t)context, memory_order_release);
-    atomic_signal_fence(memory_order_seq_cst);
 }
 
 struct xl_origin xl_thread_origin(struct xl_identity *fallback)

@@ -78,8 +78,23 @@ static inline bool xl_thread_is_registered(void)
 }
 
 /* The calling thread's context, which is in its entry once it has one. All are signal-safe. */
-unsigned xl_context(void);
-void xl_context_set(unsigned context);
+extern XL_HIDDEN XL_THREAD_LOCAL _Atomic uint8_t xl_unregistered_context;
+
+static inline _Atomic uint8_t *xl_own_context(void)
+{
+    return xl_thread_is_registered() ? &xl_self->context : &xl_unregistered_context;
+}
+
+static inline unsigned xl_context(void)
+{
+    return atomic_load_explicit(xl_own_context(), memory_order_relaxed);
+}
+
+static inline void xl_context_set(unsigned context)
+{
+    atomic_store_explicit(xl_own_context(), (uint8_t)context, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+}
 
 /* Adds to it, and returns what it was, for xl_context_set(). */
 static inline unsigned xl_context_enter(unsigned more)

@@ -25,9 +25,14 @@ static bool nothing_is_pending(void)
 
 static bool wait_for_goal(enum xl_goal goal, int64_t deadline)
 {
+    struct xl_outcome outcome;
+    /* The usual case without a flusher, which spares mode=unbuffered a reading of the clock. */
+    if (xl_passes.serial && !xl_flusher_is_running() && xl_drain_once(deadline, &outcome) >= 0 &&
+        outcome.progress == XL_SENT)
+        return true;
     const uint64_t serial = xl_passes.serial;
     const uint64_t target = xl_ticks();
-    struct xl_outcome outcome = {.progress = XL_SENT};
+    outcome.progress = XL_SENT;
     for (bool woken = false;;) {
         const uint32_t count = xl_passes.progress.count;
         if (!serial || xl_passes.reached[goal] >= target || xl_passes.serial != serial)

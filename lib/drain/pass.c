@@ -24,7 +24,7 @@ struct reader {
 /* Mapped while a store is attached. */
 static struct {
     struct xl_batch batch;
-    _Atomic bool sinks_are_empty;
+    _Atomic bool is_sent; /* the last write left the sinks empty */
     _Atomic uint64_t losses_reported[XL_LENGTH(callers_losses)];
     _Atomic uint64_t lines_drained[XL_LANES]; /* a lane is quiet while its count stands here */
     struct reader readers[2];                 /* by role */
@@ -99,7 +99,7 @@ static void report_losses(struct xl_drainer *drainer)
 static enum xl_verdict judge(struct xl_drainer *drainer, const struct xl_outcome *outcome)
 {
     const struct xl_batch *const batch = drainer->batch;
-    state->sinks_are_empty = outcome->progress == XL_SENT;
+    atomic_store_explicit(&state->is_sent, outcome->progress == XL_SENT, memory_order_release);
     if (XL_LIKELY(!outcome->skipped) || !batch->journal->header || batch->state == XL_NO_BATCH ||
         (!((const struct reader *)drainer)->is_final && xl_slots_are_filling()))
         return XL_COMMIT;
@@ -134,10 +134,12 @@ static void free_and_announce(struct xl_drainer *drainer, const struct xl_outcom
 {
     /* A handler's pass reaches no goal, since it leaves callbacks their lines. */
     if (free_what_is_done((struct reader *)drainer) && !(xl_context() & XL_IN_HANDLER)) {
-        xl_passes.down = outcome->progress == XL_SENT ? 0 : outcome->down;
-        xl_passes.reached[XL_HANDED_OVER] = xl_merge_reached(drainer->merge);
-        if (outcome->progress == XL_SENT || outcome->down)
-            xl_passes.reached[XL_DELIVERED] = xl_merge_reached(drainer->merge);
+        const int down = outcome->progress == XL_SENT ? 0 : outcome->down;
+        const int met = outcome->progress == XL_SENT || down ? XL_DELIVERED : XL_HANDED_OVER;
+        const uint64_t reached = xl_merge_reached(drainer->merge);
+        atomic_store_explicit(&xl_passes.down, down, memory_order_relaxed);
+        for (int goal = 0; goal <= met; goal++)
+            atomic_store_explicit(&xl_passes.reached[goal], reached, memory_order_release);
     }
     xl_event_announce(&xl_passes.progress);
 }
@@ -175,7 +177,7 @@ bool xl_pass_attach(struct xl_store *store)
     if (!xl_sites_table() || (!state && !(state = xl_map(sizeof *state))))
         return false;
     state->batch = (struct xl_batch){.journal = &xl_spool_journal};
-    state->sinks_are_empty = true;
+    state->is_sent = true;
     attach_reader(&state->readers[XL_PRIMARY], XL_PRIMARY, store);
     attach_reader(&state->readers[XL_TAKEOVER], XL_TAKEOVER, store);
     for (size_t i = 0; i < XL_LENGTH(callers_losses); i++)
@@ -201,7 +203,7 @@ static void run(struct reader *reader, struct xl_outcome *outcome)
 size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
 {
     XL_ASSERT(xl_context() & XL_IN_DRAIN);
-    *outcome = XL_NOTHING_LEFT;
+    xl_outcome_reset(outcome);
     bool may_run = role == XL_TAKEOVER || xl_owner_begin_pass();
     if (!xl_passes.serial)
         return 0;
@@ -249,5 +251,5 @@ bool xl_pass_is_clear(void)
          slot = xl_slot_next_ready(slot + 1))
         if (xl_slot_page(slot)->done < xl_slot_page(slot)->committed)
             return false;
-    return state->sinks_are_empty;
+    return state->is_sent;
 }

@@ -5,7 +5,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "os/process.h"
 #include "os/sys.h"
 #include "os/time.h"
 
@@ -15,7 +14,7 @@ enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 enum { CONTENDED = XL_MARK_MASK + 1 };
 
 static _Atomic uint32_t words[XL_LOCKS];
-static XL_THREAD_LOCAL uint32_t own_mark;
+XL_THREAD_LOCAL uint32_t xl_cached_mark;
 
 bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline)
 {
@@ -31,13 +30,6 @@ bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline)
 void xl_futex_wake(_Atomic uint32_t *word, int count)
 {
     XL_SYS_SURE(syscall(SYS_futex, word, WAKE_PRIVATE, count, NULL, NULL, 0));
-}
-
-uint32_t xl_own_mark(void)
-{
-    if (!own_mark)
-        own_mark = xl_tid();
-    return own_mark;
 }
 
 bool xl_lock_until(enum xl_lock lock, int64_t deadline)
@@ -80,7 +72,7 @@ void xl_locks_forked(void)
 {
     for (size_t lock = 0; lock < XL_LOCKS; lock++)
         words[lock] = 0;
-    own_mark = 0;
+    xl_cached_mark = 0;
 }
 
 /* Each side writes its own word and then reads the other's, so one of them sees the other. */

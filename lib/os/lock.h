@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "os/base.h"
+#include "os/process.h"
 
 /* Sleeps while `*word` is `expected`. May return early. False after the deadline. */
 bool xl_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
@@ -12,7 +12,12 @@ void xl_futex_wake(_Atomic uint32_t *word, int count);
 
 /* The thread's id, cached. Linux keeps ids within 22 bits. */
 enum { XL_MARK_MASK = (1 << 22) - 1 };
-uint32_t xl_own_mark(void);
+extern XL_HIDDEN XL_THREAD_LOCAL uint32_t xl_cached_mark;
+
+static inline uint32_t xl_own_mark(void)
+{
+    return XL_LIKELY(xl_cached_mark) ? xl_cached_mark : (xl_cached_mark = xl_tid());
+}
 
 /* Every lock, in the order that they are taken. A lock holds its holder's mark, or 0. */
 enum xl_lock {

@@ -5,21 +5,9 @@
 #include "os/memory.h"
 #include "os/signals.h"
 
-static uint64_t pack(struct xl_mark mark)
-{
-    return (uint64_t)mark.lines << 32 | mark.bytes;
-}
-
-/* It pairs with store(), so that the lines before `sealed` are there to be read. */
-static struct xl_mark load(const _Atomic uint64_t *mark)
-{
-    const uint64_t word = *mark;
-    return (struct xl_mark){(uint32_t)word, (uint32_t)(word >> 32)};
-}
-
 static void store(_Atomic uint64_t *mark, struct xl_mark value)
 {
-    atomic_store_explicit(mark, pack(value), memory_order_release);
+    atomic_store_explicit(mark, xl_mark_pack(value), memory_order_release);
 }
 
 static void start_batch(struct xl_buffer *buffer)
@@ -62,7 +50,7 @@ void xl_buffer_seal(struct xl_buffer *buffer)
 
 void xl_buffer_discard(struct xl_buffer *buffer)
 {
-    buffer->end = load(&buffer->sealed);
+    buffer->end = xl_mark_load(&buffer->sealed);
     for (size_t cause = 0; cause < XL_CAUSES; cause++)
         if (buffer->notices[cause].line >= buffer->end.lines)
             buffer->notices[cause].total = 0;
@@ -90,9 +78,9 @@ static struct xl_mark minus(struct xl_mark mark, struct xl_mark gone)
  */
 static void move_to_front(struct xl_buffer *buffer, struct xl_mark gone)
 {
-    const struct xl_mark sealed = load(&buffer->sealed);
+    const struct xl_mark sealed = xl_mark_load(&buffer->sealed);
     buffer->sealed = 0;
-    if (buffer->borrowed || buffer->sent != pack(gone)) {
+    if (buffer->borrowed || buffer->sent != xl_mark_pack(gone)) {
         store(&buffer->sealed, sealed);
         return;
     }
@@ -111,7 +99,7 @@ static void move_to_front(struct xl_buffer *buffer, struct xl_mark gone)
 
 void xl_buffer_compact(struct xl_buffer *buffer)
 {
-    const struct xl_mark gone = load(&buffer->sent);
+    const struct xl_mark gone = xl_mark_load(&buffer->sent);
     if (gone.bytes == 0 || buffer->borrowed)
         return;
     if (gone.bytes == buffer->end.bytes) {
@@ -127,18 +115,6 @@ void xl_buffer_compact(struct xl_buffer *buffer)
         buffer->moving = false;
         xl_signals_restore(&mask);
     }
-}
-
-struct xl_run xl_buffer_pending(struct xl_buffer *buffer)
-{
-    struct xl_run run = {.buffer = buffer};
-    do {
-        run.from = load(&buffer->sent);
-        run.to = load(&buffer->sealed);
-    } while (buffer->sent != pack(run.from));
-    if (xl_run_is_empty(run))
-        run.to = run.from;
-    return run;
 }
 
 struct xl_run xl_run_prefix(struct xl_run run, size_t size)
@@ -177,25 +153,10 @@ struct xl_run xl_run_minute(struct xl_run run, int64_t *wall)
     return before ? xl_run_prefix(run, minute.bytes - run.from.bytes) : run;
 }
 
-uint32_t xl_run_count(struct xl_run run)
-{
-    uint32_t count = run.to.lines - run.from.lines;
-    const uint32_t end = XL_MIN(run.to.lines, run.buffer->notices_end);
-    for (uint32_t line = run.from.lines; line < end; line++)
-        count -= (run.buffer->index[line] & XL_TAG_NOTICE) != 0;
-    return count;
-}
-
 bool xl_run_reaches(struct xl_run run, int level)
 {
     for (uint32_t line = run.from.lines; line < run.to.lines; line++)
         if ((int)(run.buffer->index[line] & XL_TAG_LEVEL) >= level)
             return true;
     return false;
-}
-
-bool xl_run_pass(struct xl_run run)
-{
-    uint64_t expected = pack(run.from);
-    return atomic_compare_exchange_strong(&run.buffer->sent, &expected, pack(run.to));
 }

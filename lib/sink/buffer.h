@@ -35,6 +35,18 @@ struct xl_mark {
     uint32_t lines; /* that end before it */
 };
 
+XL_INLINE uint64_t xl_mark_pack(struct xl_mark mark)
+{
+    return (uint64_t)mark.lines << 32 | mark.bytes;
+}
+
+/* It pairs with the store of `sealed`, so that the lines before it are there to be read. */
+XL_INLINE struct xl_mark xl_mark_load(const _Atomic uint64_t *mark)
+{
+    const uint64_t word = *mark;
+    return (struct xl_mark){(uint32_t)word, (uint32_t)(word >> 32)};
+}
+
 /* A loss notice in the buffer. */
 struct xl_loss_notice {
     uint64_t total; /* the sink's losses of this cause, up to and with it; 0 for no notice */
@@ -113,11 +125,21 @@ struct xl_run {
     struct xl_mark to;
 };
 
-struct xl_run xl_buffer_pending(struct xl_buffer *buffer);
-
 XL_INLINE bool xl_run_is_empty(struct xl_run run)
 {
     return run.from.bytes >= run.to.bytes;
+}
+
+XL_INLINE struct xl_run xl_buffer_pending(struct xl_buffer *buffer)
+{
+    struct xl_run run = {.buffer = buffer};
+    do {
+        run.from = xl_mark_load(&buffer->sent);
+        run.to = xl_mark_load(&buffer->sealed);
+    } while (buffer->sent != xl_mark_pack(run.from));
+    if (xl_run_is_empty(run))
+        run.to = run.from;
+    return run;
 }
 
 XL_INLINE struct xl_span xl_run_text(struct xl_run run)
@@ -138,10 +160,21 @@ struct xl_run xl_run_first(struct xl_run run);
 struct xl_run xl_run_minute(struct xl_run run, int64_t *wall);
 
 /* How many lines end in the run, notices aside. */
-uint32_t xl_run_count(struct xl_run run);
+XL_INLINE uint32_t xl_run_count(struct xl_run run)
+{
+    uint32_t count = run.to.lines - run.from.lines;
+    const uint32_t end = XL_MIN(run.to.lines, run.buffer->notices_end);
+    for (uint32_t line = run.from.lines; line < end; line++)
+        count -= (run.buffer->index[line] & XL_TAG_NOTICE) != 0;
+    return count;
+}
 
 /* Whether any line of the run is at this level or above. */
 bool xl_run_reaches(struct xl_run run, int level);
 
 /* Moves `sent` over the run. False if the other role got there first. */
-bool xl_run_pass(struct xl_run run);
+XL_INLINE bool xl_run_pass(struct xl_run run)
+{
+    uint64_t expected = xl_mark_pack(run.from);
+    return atomic_compare_exchange_strong(&run.buffer->sent, &expected, xl_mark_pack(run.to));
+}

@@ -7,7 +7,7 @@
 #include "sink/sink.h"
 #include "text/format.h"
 
-bool xl_loggers_take(const char *list, struct xl_span logger)
+XL_NOINLINE bool xl_loggers_take(const char *list, struct xl_span logger)
 {
     bool only_exclusions = true;
     bool taken = false;
@@ -58,7 +58,7 @@ static XL_NOINLINE bool prepare_buffer(struct xl_sink *sink, enum xl_role role, 
 bool xl_sinks_put(enum xl_role role, const struct xl_line *line)
 {
     bool full = ++xl_table.lines_put[role] >= XL_BATCH_LINES;
-    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+    for (struct xl_sink *sink = xl_table.sinks, *end = xl_table_end(); sink < end; sink++) {
         if (!takes(sink, line))
             continue;
         struct xl_buffer *const buffer = &sink->buffers[role];
@@ -195,7 +195,7 @@ void xl_sinks_write(enum xl_role role, struct xl_journal *journal, struct xl_out
     const bool in_handler = xl_context() & XL_IN_HANDLER;
     XL_ASSERT((xl_context() & XL_IN_DRAIN) && (in_handler || role == XL_PRIMARY));
     bool all_down = true;
-    *outcome = XL_NOTHING_LEFT;
+    xl_outcome_reset(outcome);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         if (in_handler && !xl_sink_can(sink, XL_RUNS_IN_HANDLER)) {
             outcome->skipped |= xl_sink_has_pending(sink);

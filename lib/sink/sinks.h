@@ -33,15 +33,19 @@ enum xl_progress {
 /* What a write has left, and what to wait for, outside the drain, before writing again. */
 struct xl_outcome {
     enum xl_progress progress;
-    bool skipped; /* a handler has left a callback its lines, whatever `progress` is */
+    bool skipped;  /* a handler has left a callback its lines, whatever `progress` is */
+    int down;      /* a negative errno when all that is left is for peers that are down */
+    int64_t retry; /* a deadline, or XL_NEVER */
     nfds_t count;
     struct pollfd fds[XL_SINKS + 1]; /* the last is spare, for the waiter's own descriptor */
-    int64_t retry;                   /* a deadline, or XL_NEVER */
-    /* A negative errno when all that is left is for peers that are down: a flush gives up. */
-    int down;
 };
 
-#define XL_NOTHING_LEFT ((struct xl_outcome){.progress = XL_SENT, .retry = XL_NEVER})
+/* It leaves `fds` alone: clearing them is a measurable part of an unbuffered line. */
+static inline void xl_outcome_reset(struct xl_outcome *outcome)
+{
+    memset(outcome, 0, offsetof(struct xl_outcome, fds));
+    outcome->retry = XL_NEVER;
+}
 
 /*
  * Opens the sinks that `sink` describes, or a callback sink if there is a function. Not
