@@ -89,7 +89,8 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
                 !wait_for_pages(store, draft, progress))
                 break;
         }
-        if (xl_pool_end_turn(store, draft->turn))
+        /* With no page left, the other waiters would wake for nothing. */
+        if (xl_pool_end_turn(store, draft->turn) && xl_pool_available(store) > 0)
             xl_event_announce(&xl_passes.progress);
     }
     if (result != XL_POOL_IS_SHORT) {
