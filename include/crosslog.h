@@ -320,9 +320,9 @@ CROSSLOG_API_ int crosslog_add_sink(const char *settings);
 /**
  * Adds a sink that hands each line, newline included, to `callback`. It runs on
  * the thread that drains, one call at a time, and never in a signal handler, so
- * crash drains skip it. A line that it logs takes the emergency path to the other
- * sinks. It must return; flush, sync, close and adding sinks fail there with
- * -EDEADLK.
+ * crash drains skip it; a spool keeps those lines for the next open. A line that
+ * it logs takes the emergency path to the other sinks. It must return; flush,
+ * sync, close and adding sinks fail there with -EDEADLK.
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -344,9 +344,9 @@ CROSSLOG_API_ void crosslog_reopen(void);
 /**
  * Installs handlers that write every pending line and a crash report, then pass
  * the signal on to the previous handler or die by it. They cover SIGSEGV, SIGBUS,
- * SIGILL, SIGFPE and SIGABRT, and also SIGTERM, SIGINT, SIGHUP and SIGQUIT where
- * the disposition is the default. This thread, and each that logs from now on,
- * gets an alternate signal stack unless it has one.
+ * SIGILL, SIGFPE, SIGTRAP and SIGABRT; SIGSYS unless it has a handler; and SIGTERM,
+ * SIGINT, SIGHUP and SIGQUIT where the disposition is the default. This thread, and
+ * each that logs from now on, gets an alternate signal stack unless it has one.
  *
  * Thread-safe. Not signal-safe. Blocks only briefly.
  */

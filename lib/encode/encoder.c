@@ -41,7 +41,7 @@ struct xl_encoder {
     char pieces[]; /* where frames are laid out */
 };
 
-/* Drops a message's newline, or cuts it. It has `size` bytes, and `limit` + 1 are at hand. */
+/* Drops a message's newline, or cuts it. It has `size` bytes, and `limit` + 1 can be read. */
 XL_INLINE size_t trim(const char *text, size_t size, size_t limit, bool *cut)
 {
     if (!*cut && size > 0 && size - 1 <= limit && text[size - 1] == '\n')
