@@ -65,10 +65,10 @@ bool xl_control_lock(int64_t deadline);
 void xl_control_unlock(void);
 
 /* These need that lock. A log whose drain is stuck stays open. */
-int xl_log_open(const char *settings);
+int xl_log_open(const char *text);
 int xl_log_close(void);
 int xl_log_preset(const char *key, const char *value);
-int xl_log_add_sink(const char *settings, struct xl_callback callback);
+int xl_log_add_sink(const char *text, struct xl_callback callback);
 
 /* Makes a store, and zeroes the counters; or NULL. Holding the drain, or alone in a child. */
 struct xl_store *xl_log_new_store(void);

@@ -63,7 +63,7 @@ int xl_reopen_fd(int fd, int flags)
     char *path = room + sizeof room - 1;
     for (unsigned rest = (unsigned)fd; rest || !*path; rest /= 10)
         *--path = (char)('0' + rest % 10);
-    path = memcpy(path - strlen(directory), directory, strlen(directory));
+    path = memcpy(path - (sizeof directory - 1), directory, sizeof directory - 1);
     return XL_SYS(open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 
@@ -125,7 +125,8 @@ static ssize_t write_when_ready(int fd, const struct iovec *part)
 
 static bool is_unsupported(ssize_t result)
 {
-    return result < 0 && (errno == EOPNOTSUPP || errno == ENOSYS || errno == EPERM);
+    return result < 0 &&
+           (errno == EOPNOTSUPP || errno == ENOSYS || errno == EPERM || errno == EACCES);
 }
 
 /* Writes at the end of a file, wherever the description's offset stands. */

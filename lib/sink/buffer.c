@@ -16,22 +16,33 @@ static void start_batch(struct xl_buffer *buffer)
     buffer->taken = buffer->refused = 0;
 }
 
-int xl_buffer_map(struct xl_buffer *buffer, size_t room)
+static bool resize(struct xl_buffer *buffer, struct xl_mark limit)
 {
-    const size_t index_size = XL_BUFFER_LINES * sizeof *buffer->index;
-    XL_ASSERT(XL_BUFFER_SIZE + room <= UINT32_MAX >> XL_TAG_BITS);
-    buffer->mapped = index_size + XL_BUFFER_SIZE + room;
-    buffer->index = xl_map(buffer->mapped);
-    if (!buffer->index)
-        return -ENOMEM;
-    buffer->data = (char *)buffer->index + index_size;
-    xl_buffer_clear(buffer);
-    return 0;
+    const size_t index_size = limit.lines * sizeof *buffer->index;
+    const size_t mapped = index_size + limit.bytes + buffer->line_room;
+    XL_ASSERT(limit.bytes + buffer->line_room <= UINT32_MAX >> XL_TAG_BITS);
+    uint32_t *const index = xl_map(mapped);
+    if (!index)
+        return false;
+    xl_copy((char *)index, buffer->index, buffer->end.lines * sizeof *index);
+    xl_copy((char *)index + index_size, buffer->data, buffer->end.bytes);
+    /* In this order, a child that another thread forks meanwhile has a usable buffer. */
+    uint32_t *const old = buffer->index;
+    const size_t old_size = buffer->mapped;
+    buffer->index = index;
+    buffer->data = (char *)index + index_size;
+    atomic_signal_fence(memory_order_seq_cst);
+    buffer->mapped = mapped;
+    buffer->limit = limit;
+    xl_unmap(old, old_size);
+    return true;
 }
 
-void xl_buffer_unmap(struct xl_buffer *buffer)
+int xl_buffer_map(struct xl_buffer *buffer, size_t line_room)
 {
-    xl_unmap(buffer->index, buffer->mapped);
+    buffer->line_room = line_room;
+    xl_buffer_clear(buffer);
+    return resize(buffer, (struct xl_mark){XL_BUFFER_SIZE, XL_BUFFER_LINES}) ? 0 : -ENOMEM;
 }
 
 void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall)
@@ -97,21 +108,23 @@ static void move_to_front(struct xl_buffer *buffer, struct xl_mark gone)
     store(&buffer->sealed, minus(sealed, gone));
 }
 
-void xl_buffer_compact(struct xl_buffer *buffer)
+void xl_buffer_make_room(struct xl_buffer *buffer, bool may_grow)
 {
     const struct xl_mark gone = xl_mark_load(&buffer->sent);
-    if (gone.bytes == 0 || buffer->borrowed)
-        return;
-    if (gone.bytes == buffer->end.bytes) {
+    const struct xl_mark limit = buffer->limit;
+    const bool worth_moving = gone.bytes >= XL_BATCH_SIZE || gone.lines >= XL_BATCH_LINES;
+    may_grow &= limit.bytes < XL_GROWTH * XL_BUFFER_SIZE;
+    if (gone.bytes > 0 && gone.bytes == buffer->end.bytes && !buffer->borrowed) {
         move_to_front(buffer, gone);
-    } else if ((gone.bytes >= XL_BATCH_SIZE || gone.lines >= XL_BATCH_LINES) &&
-               !xl_buffer_has_room(buffer)) {
-        /* A handler on this thread would miss the hidden lines. */
+    } else if (!xl_buffer_has_room(buffer) && (worth_moving || may_grow)) {
+        /* A handler on this thread would miss the lines while they move. */
         sigset_t mask;
         xl_signals_block(&mask);
         buffer->moving = true;
-        if (!buffer->borrowed)
+        if (!buffer->borrowed && worth_moving)
             move_to_front(buffer, gone);
+        else if (!buffer->borrowed)
+            resize(buffer, (struct xl_mark){2 * limit.bytes, 2 * limit.lines});
         buffer->moving = false;
         xl_signals_restore(&mask);
     }

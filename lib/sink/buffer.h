@@ -18,6 +18,7 @@ enum {
     XL_BACKLOG_LINES = 64 * 1024,
     XL_BUFFER_SIZE = XL_BACKLOG_SIZE + XL_BATCH_SIZE,
     XL_BUFFER_LINES = XL_BACKLOG_LINES + XL_BATCH_LINES,
+    XL_GROWTH = 64, /* times that, for a sink that handlers skip */
 };
 
 /* An entry of the index is a line's end, above a tag. */
@@ -65,12 +66,14 @@ struct xl_buffer {
     char *data;
     uint32_t *index;
     struct xl_mark end;
+    struct xl_mark limit;    /* a line may start before this */
     _Atomic uint64_t sealed; /* an xl_mark, as is the next */
     _Atomic uint64_t sent;
     _Atomic bool borrowed; /* the other role is sending, so nothing may move */
     _Atomic bool moving;   /* pending lines are hidden, so a borrower has to come back */
     uint32_t notices_end;  /* no line from here on is a notice */
-    size_t mapped;
+    size_t mapped;         /* from `index` on */
+    size_t line_room;
     struct xl_loss_notice notices[XL_CAUSES];
     struct xl_minute_change minute;
 
@@ -80,13 +83,12 @@ struct xl_buffer {
     uint64_t refused; /* there was no room */
 };
 
-/* `room` is the most that one line can take. 0 or -ENOMEM. */
-int xl_buffer_map(struct xl_buffer *buffer, size_t room);
-void xl_buffer_unmap(struct xl_buffer *buffer);
+/* `line_room` is the most that one line can take. 0 or -ENOMEM. */
+int xl_buffer_map(struct xl_buffer *buffer, size_t line_room);
 
 XL_INLINE bool xl_buffer_has_room(const struct xl_buffer *buffer)
 {
-    return buffer->end.bytes < XL_BUFFER_SIZE && buffer->end.lines < XL_BUFFER_LINES;
+    return buffer->end.bytes < buffer->limit.bytes && buffer->end.lines < buffer->limit.lines;
 }
 
 XL_INLINE char *xl_buffer_tail(const struct xl_buffer *buffer)
@@ -112,8 +114,8 @@ void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall);
 void xl_buffer_seal(struct xl_buffer *buffer);
 void xl_buffer_discard(struct xl_buffer *buffer);
 
-/* Reuses the space of the lines that have gone, if that is free or worth a copy. */
-void xl_buffer_compact(struct xl_buffer *buffer);
+/* Reuses the space of the lines that have gone, if that is free or worth a copy; or else grows. */
+void xl_buffer_make_room(struct xl_buffer *buffer, bool may_grow);
 
 /* Forgets everything. */
 void xl_buffer_clear(struct xl_buffer *buffer);

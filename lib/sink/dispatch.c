@@ -47,7 +47,7 @@ bool xl_sinks_take(const struct xl_line *line)
 static XL_NOINLINE bool prepare_buffer(struct xl_sink *sink, enum xl_role role, int64_t wall)
 {
     struct xl_buffer *const buffer = &sink->buffers[role];
-    xl_buffer_compact(buffer);
+    xl_buffer_make_room(buffer, !xl_sink_can(sink, XL_RUNS_IN_HANDLER));
     /* A takeover puts its notices only after it has sent the holder's. */
     if (sink->has_unreported && role == XL_PRIMARY)
         xl_sink_put_losses(sink, buffer, wall);
@@ -83,7 +83,7 @@ void xl_sinks_say(const char *format, ...)
     const size_t size = xl_vformat(room, LONGEST, format, values);
     va_end(values);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        xl_buffer_compact(&sink->buffers[XL_PRIMARY]);
+        xl_buffer_make_room(&sink->buffers[XL_PRIMARY], false);
         xl_sink_put_notice(sink, &sink->buffers[XL_PRIMARY],
                            (struct xl_span){room, XL_MIN(size, LONGEST)});
     }
@@ -150,7 +150,7 @@ static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl
         return has_pending(buffer) ? sink->kind->send(sink, attempt) : 0;
     /* Even to send its own lines, a takeover looks at the holder's write in flight. */
     struct xl_buffer *const other = &sink->buffers[!attempt->role];
-    other->borrowed = true; /* pairs with the checks in xl_buffer_compact() */
+    other->borrowed = true; /* pairs with the checks in xl_buffer_make_room() */
     int error = -EAGAIN;
     if (buffer->moving)
         attempt->retry = xl_after(XL_POLL_INTERVAL);
@@ -169,7 +169,7 @@ static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
         error = send_buffer(sink, &sink->buffers[age ^ older], attempt);
     if (XL_UNLIKELY(sink->has_unreported) && !error && !own->taken &&
         xl_owner_may_proceed(attempt->role)) {
-        xl_buffer_compact(own);
+        xl_buffer_make_room(own, false);
         if (xl_sink_put_losses(sink, own, xl_wall())) {
             seal(sink, attempt->role);
             error = send_buffer(sink, own, attempt);
@@ -180,7 +180,7 @@ static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
         xl_sink_failed(sink, "write to", error);
         xl_sink_lose(sink, XL_LOST_ERROR);
     }
-    xl_buffer_compact(own);
+    xl_buffer_make_room(own, false);
     return error != -EAGAIN;
 }
 

@@ -90,30 +90,6 @@ static int add_archive(struct xl_listing *directory, const char *name, int64_t s
     return XL_SYS(renameat(directory->fd, name, directory->fd, archive)) < 0 ? -errno : 0;
 }
 
-static int newest_first(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*b)->d_name, (*a)->d_name);
-}
-
-static int prune(const char *directory, const char *name, size_t keep)
-{
-    struct dirent **entries = NULL;
-    const int count = XL_SYS(scandir(directory, &entries, NULL, newest_first));
-    int error = count < 0 ? -errno : 0;
-    size_t seen = 0;
-    for (int i = 0; i < count; i++) {
-        const bool is_file = entries[i]->d_type == DT_REG || entries[i]->d_type == DT_UNKNOWN;
-        if (!error && is_file && stamp_of(entries[i]->d_name, name) >= 0 && ++seen > keep) {
-            char path[PATH_MAX + NAME_MAX + 1];
-            (void)snprintf(path, sizeof path, "%s%s", directory, entries[i]->d_name);
-            error = XL_SYS(unlink(path)) < 0 && errno != ENOENT ? -errno : 0;
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    return error;
-}
-
 static const char *name_of(const struct xl_file *file)
 {
     return strrchr(file->path, '/') + 1;
@@ -164,6 +140,9 @@ int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wante
         .latest = status.st_size ? status.st_mtim.tv_sec * XL_SECOND : 0,
     };
     file->rotates = true;
+    /* The last process may have rotated in a signal handler, and died. */
+    if (wanted->keep != XL_KEEP_ALL && status.st_size > 0)
+        xl_table.housekeeping_is_due = file->rotation.prune_due = true;
     sink->splits_minutes = wanted->every != XL_PERIOD_NONE;
     return 0;
 }
@@ -286,12 +265,31 @@ struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct 
     return xl_run_lines(run, room_left(file));
 }
 
+static int newest_first(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*b)->d_name, (*a)->d_name);
+}
+
 void xl_rotation_prune(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
     if (!atomic_exchange(&file->rotation.prune_due, false))
         return;
-    const int error = prune(file->directory, name_of(file), (size_t)file->rotation.keep);
+    struct dirent **entries = NULL;
+    const int directory = xl_file_open_directory(file);
+    const int count =
+        directory < 0 ? -1 : XL_SYS(scandir(file->directory, &entries, NULL, newest_first));
+    int error = count < 0 ? -errno : 0;
+    for (int i = 0, seen = 0; i < count; i++) {
+        const char *const name = entries[i]->d_name;
+        const bool is_file = entries[i]->d_type == DT_REG || entries[i]->d_type == DT_UNKNOWN;
+        if (!error && is_file && stamp_of(name, name_of(file)) >= 0 && ++seen > file->rotation.keep)
+            error = XL_SYS(unlinkat(directory, name, 0)) < 0 && errno != ENOENT ? -errno : 0;
+        free(entries[i]);
+    }
+    free(entries);
+    if (directory >= 0)
+        XL_SYS_SURE(close(directory));
     if (error)
         xl_sink_failed(sink, "delete the archives of", error);
 }

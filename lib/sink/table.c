@@ -4,6 +4,8 @@
 #include "buffer/registry.h"
 #include "buffer/thread.h"
 #include "os/lock.h"
+#include "os/memory.h"
+#include "os/signals.h"
 #include "os/uring.h"
 #include "sink/sink.h"
 
@@ -20,7 +22,7 @@ static void release(struct xl_sink *sink)
     if (sink->kind && sink->kind->close)
         sink->kind->close(sink);
     for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
-        xl_buffer_unmap(&sink->buffers[role]);
+        xl_unmap(sink->buffers[role].index, sink->buffers[role].mapped);
         xl_encoder_close(sink->buffers[role].encoder);
     }
 }
@@ -127,12 +129,17 @@ int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *
     return 0;
 }
 
+/* It allocates, so a handler that logs or exits has to wait for it. */
 static void housekeep(void)
 {
-    while (atomic_exchange(&xl_table.housekeeping_is_due, false))
+    while (atomic_exchange(&xl_table.housekeeping_is_due, false)) {
+        sigset_t mask;
+        xl_signals_block(&mask);
         for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
             if (sink->kind->housekeep)
                 sink->kind->housekeep(sink);
+        xl_signals_restore(&mask);
+    }
 }
 
 /* With a deadline, it also waits for another thread's. A failed try leaves the work to that one. */
@@ -140,7 +147,7 @@ void xl_sinks_housekeep(int64_t deadline)
 {
     XL_ASSERT(!(xl_context() & XL_IN_HANDLER) && !xl_owner_is_me());
     for (bool wait = deadline != XL_AT_ONCE; wait || xl_table.housekeeping_is_due; wait = false) {
-        if (!xl_lock_until(XL_LOCK_HOUSEKEEPING, deadline))
+        if (xl_lock_is_mine(XL_LOCK_HOUSEKEEPING) || !xl_lock_until(XL_LOCK_HOUSEKEEPING, deadline))
             return;
         housekeep();
         xl_unlock(XL_LOCK_HOUSEKEEPING);

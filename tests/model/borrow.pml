@@ -93,7 +93,7 @@ active proctype holder()
         :: else
         fi;
         atomic { from = 0; to = 0 }
-    :: atomic { sent > 0 -> from = sent } /* xl_buffer_compact() */
+    :: atomic { sent > 0 -> from = sent } /* xl_buffer_make_room() */
         if
         :: borrowed
         :: else ->

@@ -60,6 +60,57 @@ Test(rotation, a_handler_rotates_and_leaves_the_deleting_to_ordinary_code)
     cr_assert_eq(log_files().count, 3);
 }
 
+static int rotate_in_a_handler_and_die(void *unused)
+{
+    (void)unused;
+    open_log("mode=loop rotate=1K keep=2");
+    log_range(0, 0, 100, 40);
+    crosslog_emergency_flush();
+    _exit(0);
+}
+
+Test(rotation, open_deletes_the_archives_that_a_dying_process_left)
+{
+    assert_exited(run_child(rotate_in_a_handler_and_die, NULL), 0);
+    cr_assert_gt(log_files().count, 3);
+    open_log("mode=loop rotate=1K keep=2");
+    cr_assert_eq(log_files().count, 3);
+}
+
+static void close_log(void)
+{
+    (void)crosslog_close();
+}
+
+static void exit_on_signal(int signal)
+{
+    (void)signal;
+    exit(0); /* NOLINT(bugprone-signal-handler,cert-sig30-c): services do this */
+}
+
+static int signal_while_listing(const char *call)
+{
+    if (strncmp(call, "scandir", strlen("scandir")) == 0)
+        MUST(raise(SIGUSR1) == 0);
+    return 0;
+}
+
+static int exit_while_pruning(void *unused)
+{
+    (void)unused;
+    open_log("mode=unbuffered rotate=1K keep=0");
+    MUST(atexit(close_log) == 0 && signal(SIGUSR1, exit_on_signal) != SIG_ERR);
+    xl_hooks.fault = signal_while_listing;
+    log_range(0, 0, 100, 40);
+    return 1;
+}
+
+Test(rotation, a_signal_waits_for_the_deleting_and_its_handler_may_exit)
+{
+    assert_exited(run_child(exit_while_pruning, NULL), 0);
+    cr_assert_eq(log_files().count, 1);
+}
+
 Test(rotation, only_our_own_oldest_archives_are_deleted)
 {
     static const char *const foreign[] = {

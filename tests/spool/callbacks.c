@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A few lines fit in a page. Many are more than a batch of 256 KB. */
-enum { FEW = 20, MANY = 8000 };
+/* A few lines fit in a page. Many are more than a batch, and a flood is more than a backlog. */
+enum { FEW = 20, MANY = 8000, FLOOD = 100000 };
 
 struct scenario {
     const char *mode;
@@ -243,6 +243,15 @@ Test(spool_callbacks, a_process_that_lives_on_delivers_each_line_once)
 Test(spool_callbacks, a_process_that_lives_on_delivers_more_than_a_batch_once)
 {
     check_survival(MANY);
+}
+
+Test(spool_callbacks, a_handler_keeps_more_than_a_backlog_for_a_callback)
+{
+    struct scenario scenario = {
+        .mode = "loop memory=32M", .lines = FLOOD, .has_file = true, .end = flush_and_close};
+    run_to_the_end(&scenario);
+    expect_lines(&scenario, received_path(), false, "the callback");
+    expect_lines(&scenario, main_log(), false, "the file");
 }
 
 Test(spool_callbacks, lines_kept_for_a_callback_do_not_use_up_the_emergency_slots)
