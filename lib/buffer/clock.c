@@ -31,13 +31,14 @@ static struct {
     struct sample next_anchor; /* which moves on, to follow NTP's corrections */
 } state;
 
-static struct reference load_reference(void)
+XL_INLINE struct reference load_reference(void)
 {
     uint64_t words[WORDS];
     uint32_t version;
     do {
         /* These acquires pair with the releases in store_reference(). */
         version = atomic_load_explicit(&state.version, memory_order_acquire);
+#pragma GCC unroll 8
         for (size_t i = 0; i < WORDS; i++)
             words[i] = atomic_load_explicit(&state.copies[version % 2][i], memory_order_acquire);
     } while (version != atomic_load_explicit(&state.version, memory_order_relaxed));

@@ -77,7 +77,9 @@ bool xl_fast_log(struct crosslog_site_v1 *handle, const unsigned char *gate,
 {
     const struct xl_site *const site = xl_site_of(handle);
     struct xl_fast fast;
-    if (XL_UNLIKELY(!site || site->fast_gate != gate || !xl_fast_begin(&fast, xl_cycles())))
+    /* An unbuffered line never has an epoch, and need not pay for reading the counter. */
+    if (XL_UNLIKELY(!site || site->fast_gate != gate || xl_self->fast_epoch == XL_NO_EPOCH ||
+                    !xl_fast_begin(&fast, xl_cycles())))
         return false;
     if (XL_LIKELY(xl_fast_fits(&fast, 0))) {
         char *const payload = xl_fast_payload(&fast);

@@ -1,5 +1,8 @@
 #include "buffer/merge.h"
 
+/* Above the serials that a live merge counts, and below those of spool files. */
+#define BY_PLACE (UINT64_C(1) << 62)
+
 XL_INLINE struct xl_record record_at(const char *at)
 {
     struct xl_record record;
@@ -51,7 +54,11 @@ static void read_origin(struct xl_merge *merge, struct xl_cursor *cursor, const 
     const bool same = last->serial && last->thread == origin.thread &&
                       xl_span_equal(last->name, origin.name) &&
                       xl_span_equal(last->context, origin.context);
-    origin.serial = same ? last->serial : ++merge->last_serial;
+    /* In a live lane, a record's place names it, and the next pass comes to the same name. */
+    const uint64_t place =
+        cursor->page->sequence << 24 | cursor->rank << 12 | cursor->origin_offset;
+    const bool is_live = cursor->rank < XL_LANES && merge->last_serial < BY_PLACE;
+    origin.serial = same ? last->serial : is_live ? BY_PLACE | place : ++merge->last_serial;
     cursor->origin = origin;
 }
 
