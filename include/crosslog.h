@@ -36,7 +36,9 @@ extern "C" {
  * both, key by key. Until open, and after close, lines go straight to stderr.
  *
  * Fails with -EINVAL for an unknown key or a bad value, -EALREADY when the log
- * is open, or the error of a file that cannot be opened.
+ * is open, or the error of a file that cannot be opened. A mistake in the
+ * variable does not fail it: that pair is left out, with a warning in the log and
+ * on stderr. Lines that an earlier process of this log left pending come first.
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -69,9 +71,10 @@ CROSSLOG_API_ int crosslog_flush(int timeout_ms);
 CROSSLOG_API_ int crosslog_sync(int timeout_ms);
 
 /**
- * Writes what is pending, closes the sinks and forgets the settings. It gives up
- * on a stuck sink with -ETIMEDOUT. The log can be opened again. A program need
- * not close before it exits, and closing a closed log does nothing.
+ * Writes what is pending, closes the sinks and forgets the settings. Like exit,
+ * it waits for a reader that is still there, unless `overflow=drop`. It fails with
+ * -ETIMEDOUT when it gives up on a sink. The log can be opened again. A program
+ * need not close before it exits, and closing a closed log does nothing.
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -101,8 +104,9 @@ CROSSLOG_API_ const char *crosslog_version(void);
 /** # Logging */
 
 /**
- * How much a line matters. ERROR starts a drain at once. FATAL waits for that
- * drain, and returns: ending the program is up to the caller.
+ * How much a line matters. A FATAL line is written before the call returns, and
+ * ending the program is up to the caller. With `mode=auto` so is an ERROR line,
+ * except in a storm of them; in the other modes it starts a drain at once.
  */
 enum crosslog_level {
     CROSSLOG_LEVEL_TRACE,
@@ -129,7 +133,8 @@ enum crosslog_level {
  *
  * Thread-safe. Not signal-safe, though a call that interrupts another one is
  * diverted to crosslog_emergency(). Can block: on a full pool with
- * `overflow=block`, in the modes where callers write, and at FATAL.
+ * `overflow=block`, whenever the caller writes, as it does while the log is quiet,
+ * and at ERROR and FATAL.
  */
 #define CROSSLOG_TRACE(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_TRACE, __VA_ARGS__)
 #define CROSSLOG_DEBUG(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_DEBUG, __VA_ARGS__)
@@ -319,10 +324,11 @@ CROSSLOG_API_ int crosslog_add_sink(const char *settings);
 
 /**
  * Adds a sink that hands each line, newline included, to `callback`. It runs on
- * the thread that drains, one call at a time, and never in a signal handler, so
- * crash drains skip it; a spool keeps those lines for the next open. A line that
- * it logs takes the emergency path to the other sinks. It must return; flush,
- * sync, close and adding sinks fail there with -EDEADLK.
+ * the thread that drains, which in a quiet log is the one that logs; one call at a
+ * time; and never in a signal handler, so crash drains skip it and the spool keeps
+ * those lines for the next open. A line that it logs takes the emergency path to
+ * the other sinks. It must return; flush, sync, close and adding sinks fail there
+ * with -EDEADLK.
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -342,11 +348,12 @@ CROSSLOG_API_ void crosslog_reopen(void);
 /** # Signals and crashes */
 
 /**
- * Installs handlers that write every pending line and a crash report, then pass
- * the signal on to the previous handler or die by it. They cover SIGSEGV, SIGBUS,
- * SIGILL, SIGFPE, SIGTRAP and SIGABRT; SIGSYS unless it has a handler; and SIGTERM,
- * SIGINT, SIGHUP and SIGQUIT where the disposition is the default. This thread, and
- * each that logs from now on, gets an alternate signal stack unless it has one.
+ * Asks for crash reports; pending lines are kept without this call. It installs
+ * handlers that write those lines and a report, then pass the signal on to the
+ * previous handler or die by it. They cover SIGSEGV, SIGBUS, SIGILL, SIGFPE,
+ * SIGTRAP and SIGABRT; SIGSYS unless it has a handler; and SIGTERM, SIGINT, SIGHUP
+ * and SIGQUIT where the disposition is the default. This thread, and each that
+ * logs from now on, gets an alternate signal stack unless it has one.
  *
  * Thread-safe. Not signal-safe. Blocks only briefly.
  */
@@ -357,7 +364,8 @@ CROSSLOG_API_ int crosslog_catch_crashes(void);
  * integers, characters, strings, pointers and `%f`. A message is cut at about 900
  * bytes. When all 1,024 slots are taken, the line is counted as lost.
  *
- * Thread-safe. Signal-safe. Waits for no lock and no reader.
+ * Thread-safe. Signal-safe. Waits for no reader. While the log is quiet or the
+ * process is ending, it can wait up to 100 ms for another thread's write.
  */
 CROSSLOG_API_ void crosslog_emergency(enum crosslog_level level, const char *format, ...)
     CROSSLOG_PRINTF_(2, 3);
@@ -402,7 +410,8 @@ CROSSLOG_API_ int crosslog_loop_drain(void);
 /**
  * What has happened since the last open, or since the fork in a child. After a
  * flush, `accepted` equals `written` plus `lost`. With several sinks, a line
- * counts once for each sink that takes it. Later versions add members at the end.
+ * counts once for each sink that takes it. One that is left in the spool counts in
+ * the process that recovers it. Later versions add members at the end.
  */
 struct crosslog_stats {
     uint64_t accepted;       /* lines that passed their level */
@@ -417,7 +426,7 @@ struct crosslog_stats {
     uint64_t syscalls;       /* all system calls that the library made itself */
     uint64_t errors;         /* failed operations on sinks */
     uint64_t wakeups;        /* times that the flusher woke */
-    uint64_t recovered;      /* lines that open took from dead processes' spools */
+    uint64_t recovered;      /* lines taken from dead processes' spools */
 };
 
 /**

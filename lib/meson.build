@@ -8,8 +8,8 @@ subdir('encode')
 subdir('spool')
 subdir('sink')
 subdir('drain')
-subdir('log')
 subdir('crash')
+subdir('log')
 subdir('api')
 
 public_headers = include_directories('../include')
@@ -21,8 +21,12 @@ library_dependencies = [threads, libuv]
 # Every call is direct or bound at load time, so a signal handler never runs the lazy binder.
 direct_calls = cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition')
 
+# This sorts the small variables away from the arrays, so that a forked child copies few pages.
+data_sections = ['-fdata-sections']
+sorted_sections = cc.get_supported_link_arguments('-Wl,--sort-section=alignment')
+
 insides = static_library('crosslog-insides', sources,
-  c_args: library_args + direct_calls,
+  c_args: library_args + direct_calls + data_sections,
   include_directories: private_headers,
   dependencies: library_dependencies,
   gnu_symbol_visibility: 'hidden',
@@ -67,6 +71,7 @@ crosslog = both_libraries('crosslog', sealed,
   dependencies: library_dependencies,
   link_args: [
     stay_loaded,
+    sorted_sections,
     '-Wl,-z,now',
     '-Wl,-Bsymbolic-functions',
     '-Wl,--version-script=' + version_script,

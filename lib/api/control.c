@@ -4,8 +4,7 @@
 
 #include "buffer/loggers.h"
 #include "crash/crash.h"
-#include "drain/drain.h"
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 #include "log/log.h"
 #include "os/deadlines.h"
 #include "os/process.h"
@@ -105,14 +104,22 @@ int crosslog_add_callback(const char *settings, crosslog_callback *callback, voi
     RETURN_WITH(CONTROL, xl_log_add_sink(settings, (struct xl_callback){callback, context}));
 }
 
+/* A recovery may wait for a sink, so it is not for a caller in a hurry. */
+static int collect_and(int (*flush)(int timeout_ms), int timeout_ms)
+{
+    if (xl_deadline_after_ms(timeout_ms) >= xl_after(XL_STALL_LIMIT))
+        xl_recovery_collect(XL_ON_FLUSH);
+    return flush(timeout_ms);
+}
+
 int crosslog_flush(int timeout_ms)
 {
-    RETURN_WITH(NO_DRAIN, xl_flush_for_host(timeout_ms));
+    RETURN_WITH(NO_DRAIN, collect_and(xl_flush_for_host, timeout_ms));
 }
 
 int crosslog_sync(int timeout_ms)
 {
-    RETURN_WITH(NO_DRAIN, xl_sync_for_host(timeout_ms));
+    RETURN_WITH(NO_DRAIN, collect_and(xl_sync_for_host, timeout_ms));
 }
 
 void crosslog_reopen(void)
@@ -134,7 +141,7 @@ void crosslog_emergency_flush(void)
 {
     const struct xl_host_state host = xl_host_save();
     xl_dying_begin();
-    xl_drain_final(xl_after(XL_EMERGENCY_FLUSH_LIMIT));
+    xl_drain_until(xl_after(XL_EMERGENCY_FLUSH_LIMIT));
     xl_dying_end();
     xl_host_restore(host);
 }
@@ -172,6 +179,7 @@ static int loop_drain(void)
 {
     struct xl_outcome outcome;
     xl_wake_clear();
+    xl_recovery_collect(XL_ON_BUSY_PASS);
     xl_schedule_run(&outcome);
     xl_tsan_after_callbacks();
     return xl_flush_result(xl_passes.down);

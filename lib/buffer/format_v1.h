@@ -142,6 +142,13 @@ struct xl_spool_place {
     uint32_t route;  /* a hash of the sink's name, and of what decides which lines it takes */
 };
 
+/* Which log a file belongs to. All of it is 0 in a file of release 1.0.0. */
+struct xl_spool_identity {
+    uint64_t sinks;      /* a digest of all destinations */
+    uint64_t program;    /* of the executable, its arguments and its `name` */
+    uint64_t late_sinks; /* how many were added after open */
+};
+
 struct xl_spool_header {
     char magic[sizeof XL_SPOOL_MAGIC - 1];
     uint32_t version;
@@ -156,9 +163,10 @@ struct xl_spool_header {
     _Atomic uint8_t places_in_use[XL_SPOOL_SINKS]; /* 1 or 2; 0 until the sink's first write */
     struct xl_timescale scales[2];                 /* the open batch's, or else the latest */
     struct xl_spool_place places[XL_SPOOL_SINKS][2];
+    struct xl_spool_identity identity;
 };
 
-_Static_assert(sizeof(struct xl_spool_header) == 1136, "the format is frozen");
+_Static_assert(sizeof(struct xl_spool_header) == 1160, "the format is frozen");
 _Static_assert(sizeof(struct xl_page) == 16 && sizeof(struct xl_record) == 8 &&
                    sizeof(struct xl_origin_header) == 13 && sizeof(struct xl_text_header) == 13 &&
                    sizeof(struct xl_site_header) == 11,

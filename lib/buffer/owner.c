@@ -111,6 +111,17 @@ void xl_owner_forbid_takeover(void)
     word &= ~LOST;
 }
 
+void xl_owner_allow_takeover(void)
+{
+    word &= ~EXCLUSIVE;
+}
+
+bool xl_owner_is_stuck(void)
+{
+    const uint64_t seen = word;
+    return (seen & HOLDER) && (seen & LOST);
+}
+
 void xl_owner_request_pass(void)
 {
     word |= REQUESTED;
@@ -157,7 +168,7 @@ void xl_owner_leave_unsafe(enum xl_role role)
         word &= ~UNSAFE;
 }
 
-void xl_owner_forked(void)
+bool xl_owner_forked(void)
 {
-    word = 0;
+    return !(atomic_exchange(&word, 0) & (HOLDER | TAKEN));
 }

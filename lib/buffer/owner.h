@@ -29,13 +29,17 @@ bool xl_owner_acquire(enum xl_priority priority, int64_t deadline);
 bool xl_owner_take_over(int64_t deadline);
 void xl_owner_release(enum xl_role role);
 
-/* For the holder, while it builds or frees what a takeover would use. It lasts until release. */
+/* For the holder, while it builds or frees what a takeover would use. Release ends that too. */
 void xl_owner_forbid_takeover(void);
+void xl_owner_allow_takeover(void);
 
 bool xl_owner_is(enum xl_role role);
 
 /* In either role: true in a callback, and in a handler that interrupted a drain. */
 bool xl_owner_is_me(void);
+
+/* Whether the holder has not come back since it was taken over. */
+bool xl_owner_is_stuck(void);
 
 /* Asks for another pass. Whoever releases the word looks for this afterwards. */
 void xl_owner_request_pass(void);
@@ -51,4 +55,5 @@ bool xl_owner_may_proceed(enum xl_role role);
 bool xl_owner_enter_unsafe(enum xl_role role);
 void xl_owner_leave_unsafe(enum xl_role role);
 
-void xl_owner_forked(void);
+/* Frees the word. True if it was free in the parent too. */
+bool xl_owner_forked(void);

@@ -13,6 +13,7 @@ static const struct xl_site **table;
 static size_t next_number = XL_FIRST_SITE;
 static size_t catalog_size;
 static struct xl_catalog *catalog; /* in the spool, if there is one */
+static size_t catalog_allocated;
 static struct xl_site *buckets[BUCKETS];
 
 const struct xl_site *const *xl_sites_table(void)
@@ -48,14 +49,28 @@ static void append_to_catalog(const struct xl_site *site)
     atomic_store_explicit(&catalog->size, (uint32_t)(out - catalog->entries), memory_order_release);
 }
 
-void xl_sites_set_catalog(struct xl_catalog *empty)
+/* The spool is a sparse file. */
+static bool make_catalog_room(size_t size)
+{
+    for (; catalog && catalog_allocated < offsetof(struct xl_catalog, entries) + size;
+         catalog_allocated += XL_PAGE_SIZE)
+        if (!xl_map_allocate((char *)catalog + catalog_allocated, XL_PAGE_SIZE))
+            return false;
+    return true;
+}
+
+bool xl_sites_set_catalog(struct xl_catalog *empty)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
     catalog = empty;
+    catalog_allocated = 0;
+    const bool has_room = make_catalog_room(catalog_size);
+    catalog = has_room ? empty : NULL;
     for (size_t number = XL_FIRST_SITE; catalog && number < next_number; number++)
         append_to_catalog(table[number]);
     xl_registry_unlock(&held);
+    return has_room;
 }
 
 static void copy_strings(struct xl_site *site, char *out)
@@ -73,7 +88,8 @@ static struct xl_site *add(const struct xl_site *wanted)
 {
     const size_t entry_size = sizeof(struct xl_site_header) + strings_size(wanted);
     const bool fits = next_number < XL_SITE_NUMBERS && wanted->format.size <= UINT16_MAX &&
-                      catalog_size + entry_size + XL_READ_SLACK <= sizeof catalog->entries;
+                      catalog_size + entry_size + XL_READ_SLACK <= sizeof catalog->entries &&
+                      make_catalog_room(catalog_size + entry_size);
     const size_t plan_size = fits ? xl_plan_size(wanted->format) : 0;
     const size_t extra = plan_size + strings_size(wanted) + XL_READ_SLACK;
     struct {

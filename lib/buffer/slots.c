@@ -1,6 +1,8 @@
+#include "buffer/line.h"
 #include "buffer/owner.h"
 #include "buffer/store.h"
 #include "os/hooks.h"
+#include "os/memory.h"
 
 enum { WORD_BITS = 64, WORDS = XL_SLOTS / WORD_BITS };
 
@@ -13,6 +15,9 @@ static _Atomic uint64_t claimed[WORDS];
 static _Atomic uint64_t ready[WORDS];
 static struct xl_page *_Atomic pages[XL_SLOTS];
 static _Atomic uint64_t last_sequence;
+
+/* In a sparse file, the slots before this one have their blocks. */
+static _Atomic uint32_t allocated;
 
 static uint64_t bit_of(uint32_t slot)
 {
@@ -30,10 +35,29 @@ uint32_t xl_slot_claim(void)
     return XL_NO_SLOT;
 }
 
+static bool allocate(char *memory, uint32_t slot)
+{
+    if (!xl_map_allocate(memory + (size_t)slot * XL_SLOT_SIZE, XL_SLOT_SIZE + XL_READ_SLACK))
+        return false;
+    atomic_compare_exchange_strong(&allocated, &slot, slot + 1);
+    return true;
+}
+
+bool xl_slots_move(struct xl_store *store, char *memory)
+{
+    allocated = 0;
+    if (memory && !allocate(memory, 0))
+        return false;
+    store->slots = memory ? memory : store->own_slots;
+    return true;
+}
+
 struct xl_page *xl_slot_begin(const struct xl_store *store, uint32_t slot)
 {
-    char *const memory = store->slots + (size_t)slot * XL_SLOT_SIZE;
-    struct xl_page *const page = (struct xl_page *)(void *)memory;
+    char *memory = store->slots;
+    if (memory != store->own_slots && slot >= allocated && !allocate(memory, slot))
+        memory = store->own_slots;
+    struct xl_page *const page = (struct xl_page *)(void *)(memory + (size_t)slot * XL_SLOT_SIZE);
     xl_page_clear(page);
     page->sequence = atomic_fetch_add_explicit(&last_sequence, 1, memory_order_relaxed) + 1;
     page->lane = XL_EMERGENCY_LANE;
@@ -87,6 +111,14 @@ bool xl_slots_are_filling(void)
     return claimed[WORDS / 2] != 0;
 }
 
+bool xl_slots_are_free(void)
+{
+    for (size_t word = 0; word < WORDS; word++)
+        if (claimed[word])
+            return false;
+    return true;
+}
+
 bool xl_slots_are_idle(void)
 {
     for (size_t word = 0; word < WORDS; word++) {
@@ -100,6 +132,9 @@ bool xl_slots_are_idle(void)
 void xl_slots_forget(bool unfinished_too)
 {
     for (size_t word = 0; word < WORDS; word++) {
+        /* A forked child would pay for a copy of each page that it stores to. */
+        if (!claimed[word])
+            continue;
         const uint64_t finished = atomic_exchange(&ready[word], 0);
         claimed[word] &= unfinished_too ? 0 : ~finished;
     }

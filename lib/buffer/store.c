@@ -1,11 +1,18 @@
 #include "buffer/store.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
 #include "buffer/line.h"
 #include "buffer/owner.h"
+#include "buffer/thread.h"
 #include "os/memory.h"
 #include "os/sys.h"
 
-enum { LANES_AT_ONCE = 64, NEED_BITS = 16 };
+enum { LANES_AT_ONCE = 64, PAGES_AT_ONCE = 16, NEED_BITS = 16 };
+
+/* A spool has its pages this far beyond an offset that can be mapped. */
+enum { LEAD = XL_SPOOL_CATALOG_AT };
 
 size_t xl_payload_limit(size_t max_line)
 {
@@ -13,9 +20,14 @@ size_t xl_payload_limit(size_t max_line)
            max_line;
 }
 
-static size_t whole_pages(size_t size)
+uint32_t xl_least_pool(size_t max_line)
 {
-    return (size + XL_PAGE_SIZE - 1) / XL_PAGE_SIZE * XL_PAGE_SIZE;
+    return (uint32_t)(xl_payload_limit(max_line) / XL_FRESH_ROOM + 1);
+}
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
 }
 
 struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes)
@@ -23,13 +35,13 @@ struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes)
     static _Atomic uint64_t last_serial;
 
     const size_t payload = xl_payload_limit(max_line);
-    const size_t pool_pages = XL_MAX(memory / XL_PAGE_SIZE, payload / XL_FRESH_ROOM + 1);
+    const size_t pool_pages = XL_MAX(memory / XL_PAGE_SIZE, xl_least_pool(max_line));
     const size_t count = pool_pages + lanes;
     const size_t tables =
-        whole_pages(sizeof(struct xl_store) + (count + 1) * sizeof(struct xl_link));
+        round_up(sizeof(struct xl_store) + (count + 1) * sizeof(struct xl_link), XL_PAGE_SIZE);
     const size_t slots = (size_t)XL_SLOTS * XL_SLOT_SIZE;
-    const size_t assembly = whole_pages(payload + XL_READ_SLACK);
-    const size_t pages_at = tables + slots + 2 * assembly;
+    const size_t assembly = round_up(payload + XL_READ_SLACK, XL_PAGE_SIZE);
+    const size_t pages_at = round_up(tables + slots + 2 * assembly, XL_MAP_ALIGNMENT) + LEAD;
     /* One page more gives the slack. */
     const size_t mapped = pages_at + (count + 1) * XL_PAGE_SIZE;
     const uint32_t usable_lanes = XL_MIN(lanes, LANES_AT_ONCE);
@@ -40,11 +52,11 @@ struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes)
         return NULL;
     }
     store->pages = (char *)store + pages_at;
-    store->slots = (char *)store + tables;
+    store->slots = store->own_slots = (char *)store + tables;
     store->serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
     store->mapped = mapped;
     store->max_line = max_line;
-    store->pool_pages = (uint32_t)pool_pages;
+    store->capacity = store->grown = store->pool_pages = (uint32_t)pool_pages;
     store->lanes = lanes;
     store->usable_lanes = usable_lanes;
     store->assembly[0] = (char *)store + tables + slots;
@@ -54,15 +66,86 @@ struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes)
 }
 
 /* Racing callers may lower `usable_lanes`, which only costs another system call. */
-bool xl_lane_prepare(struct xl_store *store, uint32_t lane)
+static bool allow_lanes(struct xl_store *store, uint32_t count)
 {
-    if (lane < store->usable_lanes || lane >= store->lanes)
-        return lane < store->lanes;
-    const uint32_t usable = XL_MIN(lane + LANES_AT_ONCE, store->lanes);
+    const uint32_t usable = XL_MIN(count, store->lanes);
     if (!xl_map_allow(store, store->mapped - (size_t)(store->lanes - usable) * XL_PAGE_SIZE))
         return false;
     store->usable_lanes = usable;
     return true;
+}
+
+static bool allocate_pages(const struct xl_store *store, uint32_t first, uint32_t count)
+{
+    return xl_map_allocate(xl_page_at(store, first), (size_t)count * XL_PAGE_SIZE + XL_READ_SLACK);
+}
+
+bool xl_lane_prepare(struct xl_store *store, uint32_t lane)
+{
+    if (XL_UNLIKELY(lane >= store->usable_lanes) &&
+        (lane >= store->lanes || !allow_lanes(store, lane + LANES_AT_ONCE)))
+        return false;
+    return !store->is_sparse || store->heads[lane] != XL_NO_PAGE ||
+           allocate_pages(store, store->pool_pages + 1 + lane, 1);
+}
+
+static void forget_links(struct xl_store *store, uint32_t first, uint32_t count)
+{
+    for (struct xl_link *link = &store->links[first]; link < &store->links[first + count]; link++)
+        if (link->next || link->bookmark || link->below || link->depth)
+            *link = (struct xl_link){0};
+}
+
+/* For pages that have just been replaced, and are not accessible yet. */
+static void restart(struct xl_store *store, uint32_t pool, uint32_t capacity, bool is_sparse)
+{
+    const uint32_t lanes = XL_MIN(xl_threads_extent, store->lanes);
+    forget_links(store, 1, store->grown);
+    forget_links(store, store->pool_pages + 1, lanes);
+    for (uint32_t lane = 0; lane < lanes; lane++)
+        store->heads[lane] = XL_NO_PAGE;
+    store->is_sparse = is_sparse;
+    store->capacity = capacity;
+    store->pool = store->grown = pool;
+    store->usable_lanes = 0;
+}
+
+static size_t size_from_lead(const struct xl_store *store)
+{
+    return store->mapped - (size_t)(store->pages - LEAD - (const char *)store);
+}
+
+int xl_store_map_file(struct xl_store *store, int fd, uint64_t offset, uint32_t capacity)
+{
+    XL_ASSERT(offset % XL_MAP_ALIGNMENT == LEAD);
+    void *start = store->pages - LEAD;
+    const uint32_t least = xl_least_pool(store->max_line);
+    int error = xl_file_allocate(fd, offset, (size_t)(least + 1) * XL_PAGE_SIZE);
+    if (!error)
+        error = xl_map_file(&start, size_from_lead(store), PROT_NONE, MAP_SHARED | MAP_FIXED, fd,
+                            offset - LEAD);
+    if (error)
+        return error;
+    restart(store, least, capacity, true);
+    if (xl_lane_prepare(store, XL_SHARED_LANE))
+        return 0;
+    xl_store_unmap_file(store);
+    return -ENOSPC;
+}
+
+void xl_store_make_private(struct xl_store *store)
+{
+    if (store->is_sparse)
+        xl_map_replace(store->pages - LEAD, size_from_lead(store), true);
+}
+
+/* If this fails, the store goes on in a file that has no name. */
+void xl_store_unmap_file(struct xl_store *store)
+{
+    if (!xl_map_replace(store->pages - LEAD, size_from_lead(store), false))
+        return;
+    restart(store, store->pool_pages, store->pool_pages, false);
+    allow_lanes(store, LANES_AT_ONCE);
 }
 
 void xl_store_destroy(struct xl_store *store)
@@ -151,14 +234,9 @@ void xl_pool_prefetch(const struct xl_store *store)
         xl_prefetch_to_write((const char *)xl_page_at(store, top) + offset);
 }
 
-static void give_back(struct xl_store *store, uint32_t number)
+static void push(struct xl_store *store, uint32_t number)
 {
     struct xl_link *const link = &store->links[number];
-    XL_ASSERT(xl_page_at(store, number)->done == xl_page_at(store, number)->committed);
-    xl_page_clear(xl_page_at(store, number));
-    atomic_store_explicit(&link->next, XL_NO_PAGE, memory_order_relaxed);
-    atomic_store_explicit(&link->bookmark, 0, memory_order_relaxed);
-
     uint64_t pool = atomic_load_explicit(&store->pool, memory_order_acquire);
     do {
         const uint32_t top = (uint32_t)pool;
@@ -168,9 +246,38 @@ static void give_back(struct xl_store *store, uint32_t number)
     } while (!replace_top(store, &pool, number));
 }
 
+static void give_back(struct xl_store *store, uint32_t number)
+{
+    XL_ASSERT(xl_page_at(store, number)->done == xl_page_at(store, number)->committed);
+    xl_page_clear(xl_page_at(store, number));
+    atomic_store_explicit(&store->links[number].next, XL_NO_PAGE, memory_order_relaxed);
+    atomic_store_explicit(&store->links[number].bookmark, 0, memory_order_relaxed);
+    push(store, number);
+}
+
+/* Racing callers allocate the same pages, which is harmless, and one of them adds those. */
+bool xl_pool_grow(struct xl_store *store)
+{
+    uint32_t grown = store->grown;
+    const uint32_t capacity = store->capacity;
+    if (grown >= capacity)
+        return false;
+    const uint32_t count = XL_MIN(capacity - grown, (uint32_t)PAGES_AT_ONCE);
+    if (!allocate_pages(store, grown + 1, count)) {
+        store->capacity = grown;
+        return false;
+    }
+    if (atomic_compare_exchange_strong(&store->grown, &grown, grown + count))
+        for (uint32_t number = grown + count; number > grown; number--)
+            push(store, number);
+    return true;
+}
+
 bool xl_pool_is_filling(const struct xl_store *store)
 {
-    return xl_pool_available(store) < store->pool_pages - store->pool_pages / 4;
+    return xl_pool_available(store) +
+               atomic_load_explicit(&store->capacity, memory_order_relaxed) / 4 <
+           atomic_load_explicit(&store->grown, memory_order_relaxed);
 }
 
 uint16_t xl_page_mark_done(struct xl_page *page)

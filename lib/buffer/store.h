@@ -4,13 +4,15 @@
  * a lock-free stack: last in, first out keeps few pages in use and those in cache.
  *
  * Pages are numbered from 1: first the pool's, then each lane's own. What links them lives here,
- * outside the pages, so that they can be mapped from a spool file. All of it is signal-safe.
+ * outside the pages, so that they can be mapped from a spool file. That file is sparse: a page gets
+ * its block before its first use, and so does the next, into which a reader's slack may reach.
+ * All of it is signal-safe.
  */
 #pragma once
 
 #include "buffer/format_v1.h"
 
-enum { XL_LANES = 4096, XL_SPOOL_LANES = 512, XL_NO_PAGE = 0 };
+enum { XL_LANES = 4096, XL_NO_PAGE = 0 };
 
 /* The room for a payload that every fresh page has, whatever its ORIGIN. */
 enum {
@@ -32,14 +34,20 @@ struct xl_link {
 };
 
 struct xl_store {
-    char *pages; /* XL_READ_SLACK readable bytes follow the last one, and the last slot */
-    char *_Atomic slots;
+    char *pages;         /* XL_READ_SLACK readable bytes follow the last one, and the last slot */
+    char *_Atomic slots; /* `own_slots`, or those of a spool */
+    char *own_slots;
     uint64_t serial;
     size_t mapped;
     size_t max_line;
     uint32_t pool_pages;
     uint32_t lanes;
     _Atomic uint32_t usable_lanes; /* the others' own pages are not accessible yet */
+
+    /* The first two are `pool_pages`, unless the pages are in a sparse file. */
+    _Atomic uint32_t capacity; /* what the pool may grow to */
+    _Atomic uint32_t grown;    /* what it has */
+    bool is_sparse;
 
     bool drain_each_page; /* so the fast path leaves a full page to the slow one */
     char *assembly[2];    /* for each drainer, room to join the parts of a record */
@@ -56,6 +64,20 @@ struct xl_store {
 /* The pool is `memory`, or one line of the greatest size if that is more. NULL without memory. */
 struct xl_store *xl_store_create(size_t memory, size_t max_line, uint32_t lanes);
 void xl_store_destroy(struct xl_store *store);
+
+/*
+ * These two empty a store in which nothing is pending and nobody writes. Its pages move to a
+ * spool file, with a pool of up to `capacity`, or back to ordinary memory. The first gives 0, or a
+ * negative errno with the pages in ordinary memory.
+ */
+int xl_store_map_file(struct xl_store *store, int fd, uint64_t offset, uint32_t capacity);
+void xl_store_unmap_file(struct xl_store *store);
+
+/* For a forked child that may yet write to its parent's pages: swaps them for empty ones. */
+void xl_store_make_private(struct xl_store *store);
+
+/* The pages that one line of the greatest size takes, and so the least pool. */
+uint32_t xl_least_pool(size_t max_line);
 
 /* The largest payload that a line can have. */
 size_t xl_payload_limit(size_t max_line);
@@ -95,6 +117,9 @@ bool xl_pool_end_turn(struct xl_store *store, uint64_t turn);
 
 uint32_t xl_pool_available(const struct xl_store *store);
 
+/* Adds pages to a pool in a sparse file. False if it has all that it will get. */
+bool xl_pool_grow(struct xl_store *store);
+
 /* Has the cache fetch what taking the next page will touch, which the drain touched last. */
 void xl_pool_prefetch(const struct xl_store *store);
 
@@ -122,6 +147,9 @@ enum { XL_NO_SLOT = XL_SLOTS, XL_SLOT_ROOM = XL_SLOT_SIZE - sizeof(struct xl_pag
 /* The lowest free slot, or XL_NO_SLOT. */
 uint32_t xl_slot_claim(void);
 
+/* Later slots go in this memory, or for NULL in the store's own. False if it has no room. */
+bool xl_slots_move(struct xl_store *store, char *memory);
+
 /* Gives a claimed slot its page. */
 struct xl_page *xl_slot_begin(const struct xl_store *store, uint32_t slot);
 void xl_slot_publish(uint32_t slot);
@@ -138,6 +166,9 @@ bool xl_slot_free(uint32_t slot);
 
 /* Whether more than half are in use. */
 bool xl_slots_are_filling(void);
+
+/* Whether no slot is in use at all. */
+bool xl_slots_are_free(void);
 
 /* Whether no slot is between its claim and its publication. */
 bool xl_slots_are_idle(void);

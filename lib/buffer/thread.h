@@ -51,7 +51,7 @@ struct xl_thread {
     char *cursor;
     struct xl_page *page;
     uint64_t base;          /* the counter reading of the latest ORIGIN */
-    _Atomic uint64_t lines; /* release after `committed`, so that drains can skip quiet lanes */
+    _Atomic uint64_t lines; /* release after `committed`, so that drains can skip idle lanes */
     struct xl_store *store;
     struct xl_identity *identity;
 };

@@ -112,9 +112,10 @@ static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
 {
     const size_t room = XL_PAGE_ROOM - xl_origin_size(origin) - sizeof(struct xl_record);
     const uint32_t count = draft->size <= room ? 1 : (uint32_t)((draft->size + room - 1) / room);
-    const uint32_t first = xl_pool_take(store, count, draft->turn);
-    if (first == XL_NO_PAGE)
-        return false;
+    uint32_t first;
+    while ((first = xl_pool_take(store, count, draft->turn)) == XL_NO_PAGE)
+        if (!xl_pool_grow(store))
+            return false;
     XL_STEP("publish: pages taken");
 
     struct xl_link *const tail = &store->links[writer->page_number];
@@ -181,7 +182,12 @@ enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_orig
     XL_ASSERT(xl_context() & XL_IN_LOG_CALL);
     if (xl_lane_prepare(store, xl_self->index))
         return write_in_lane(xl_self, store, origin, draft);
+    return xl_shared_lane_write(store, origin, draft);
+}
 
+enum xl_writer_result xl_shared_lane_write(struct xl_store *store, const struct xl_origin *origin,
+                                           const struct xl_draft *draft)
+{
     struct xl_thread *const shared = xl_thread_at(XL_SHARED_LANE);
     xl_lock(XL_LOCK_SHARED_LANE);
     shared->origin_written = xl_self->origin_written = false;

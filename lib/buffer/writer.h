@@ -48,6 +48,8 @@ enum xl_writer_result { XL_WROTE, XL_WROTE_IN_NEW_PAGE, XL_POOL_IS_SHORT };
  */
 enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_origin *origin,
                                     const struct xl_draft *draft);
+enum xl_writer_result xl_shared_lane_write(struct xl_store *store, const struct xl_origin *origin,
+                                           const struct xl_draft *draft);
 
 /* For the fast path, which must then write a line. False if a full page calls for a drain. */
 bool xl_writer_next_page(struct xl_thread *writer, uint64_t base);

@@ -11,7 +11,6 @@
 #include "buffer/thread.h"
 #include "crash/crash.h"
 #include "drain/drain.h"
-#include "log/log.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -26,7 +25,7 @@ enum kind {
 };
 
 struct watch {
-    const char *name;
+    const char *name; /* NULL for one that is to say nothing */
     int signal;
     enum kind kind;
     bool installed;
@@ -44,6 +43,7 @@ static struct watch watches[] = {
 };
 
 static _Atomic uint32_t process; /* 0 until the first call */
+static _Atomic int first_signal; /* the one that holds XL_LOCK_CRASH */
 
 /* Where the previous handler last returned to. The same crash coming back needs no new report. */
 static XL_THREAD_LOCAL uintptr_t resumed_at;
@@ -68,11 +68,16 @@ static bool is_handler(const struct sigaction *action)
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
-/* Whether the interrupted instruction raised the signal. */
-static bool is_forced(const struct watch *watch, const siginfo_t *info)
+bool xl_signal_is_forced(const siginfo_t *info)
 {
-    const bool memory_warning = watch->signal == SIGBUS && info->si_code == BUS_MCEERR_AO;
-    return watch->kind <= TRAP && info->si_code > 0 && !memory_warning;
+    const struct watch *const watch = watch_for(info->si_signo);
+    const bool memory_warning = info->si_signo == SIGBUS && info->si_code == BUS_MCEERR_AO;
+    return watch && watch->kind <= TRAP && info->si_code > 0 && !memory_warning;
+}
+
+bool xl_crash_owns_log(void)
+{
+    return xl_pid() == process;
 }
 
 static bool is_in_front(int signal)
@@ -85,7 +90,7 @@ static bool is_in_front(int signal)
 static bool may_survive(struct watch *watch, const siginfo_t *info)
 {
     if (!is_handler(&watch->previous))
-        return watch->previous.sa_handler == SIG_IGN && !is_forced(watch, info);
+        return watch->previous.sa_handler == SIG_IGN && !xl_signal_is_forced(info);
     const bool one_shot = (unsigned)watch->previous.sa_flags & SA_RESETHAND;
     return !one_shot || !atomic_exchange(&watch->spent, true);
 }
@@ -101,10 +106,12 @@ static void call_previous(const struct watch *watch, siginfo_t *info, ucontext_t
         sigaddset(&mask, watch->signal);
     xl_signals_restore(&mask);
 
+    xl_host_handler_begin();
     if (previous->sa_flags & SA_SIGINFO)
         previous->sa_sigaction(watch->signal, info, context);
     else
         previous->sa_handler(watch->signal);
+    xl_host_handler_end();
     /* Every abort() is at the same instruction, and none of them comes back. */
     resumed_at = watch->signal == SIGABRT ? 0 : xl_interrupted_at(context);
 }
@@ -114,10 +121,11 @@ static void die_on_return(const struct watch *watch, siginfo_t *info, ucontext_t
     const int signal = watch->signal;
     XL_SYS_SURE(sigaction(signal, &(const struct sigaction){.sa_handler = SIG_DFL}, NULL));
     /* ppoll() and its kin return to a mask that may block it. */
-    sigdelset(&context->uc_sigmask, signal);
+    if (context)
+        sigdelset(&context->uc_sigmask, signal);
 
     /* A fault recurs by itself, unless another thread has just mapped the page. */
-    if (watch->kind == FAULT && is_forced(watch, info)) {
+    if (watch->kind == FAULT && xl_signal_is_forced(info)) {
         xl_signal_timer_start(signal, XL_CRASH_STEP_LIMIT);
         return;
     }
@@ -129,8 +137,8 @@ static void die_on_return(const struct watch *watch, siginfo_t *info, ucontext_t
 
 static enum xl_detail detail_for(const struct watch *watch, const ucontext_t *context)
 {
-    if (watch->kind == REQUEST)
-        return XL_AND_SIGNAL;
+    if (!watch->name || watch->kind == REQUEST)
+        return watch->name ? XL_AND_SIGNAL : XL_PENDING_LINES;
     const bool repeated = resumed_at && resumed_at == xl_interrupted_at(context);
     return repeated ? XL_PENDING_LINES : XL_AND_BACKTRACE;
 }
@@ -140,7 +148,7 @@ static void prepare_to_die(void)
 {
     if (!xl_owner_is_me())
         xl_owner_acquire(XL_URGENT, xl_after(XL_OWNER_SHORT_LIMIT));
-    if (xl_owner_is_me() && xl_pass_is_clear())
+    if (xl_owner_is_me() && xl_threads_are_idle() && xl_pass_is_clear())
         xl_spool_remove();
 }
 
@@ -159,19 +167,21 @@ static void live_on(unsigned context)
 /* True when the process may live on. */
 static bool handle(struct watch *watch, siginfo_t *info, ucontext_t *context)
 {
-    /* A child of vfork() or _Fork() has its parent's lines, and must leave them to the parent. */
-    if (xl_pid() != process)
+    if (!xl_crash_owns_log())
         return may_survive(watch, info);
+    if (watch->kind == REQUEST && xl_is_second_signal(watch->signal, first_signal))
+        xl_crash_hurry();
     /* A second thread to crash waits here, usually for good. */
     xl_lock(XL_LOCK_CRASH);
+    first_signal = watch->signal;
     /* A seccomp filter may trap the calls made here, and a blocked SIGSYS would kill at once. */
     sigset_t mask;
     xl_signal_unblock(SIGSYS, false, &mask);
     const unsigned previous = xl_context_enter(XL_IN_HANDLER | XL_IN_CRASH);
     xl_dying_begin();
-    struct xl_crash crash = {info, context, watch->name, detail_for(watch, context)};
-    xl_run_on_crash_stack(xl_crash_report, &crash);
     const bool survives = may_survive(watch, info);
+    struct xl_crash crash = {info, context, watch->name, detail_for(watch, context), !survives};
+    xl_run_on_crash_stack(xl_crash_report, &crash);
     if (!survives)
         prepare_to_die();
     xl_signals_restore(&mask);
@@ -180,16 +190,38 @@ static bool handle(struct watch *watch, siginfo_t *info, ucontext_t *context)
     return survives;
 }
 
+/* For a signal during this thread's report. The guard's timer and faults end the guarded step. */
+static void interrupt_report(const struct watch *watch, siginfo_t *info, ucontext_t *context)
+{
+    if (watch->kind == REQUEST && !xl_signal_is_from_timer(info)) {
+        if (xl_is_second_signal(watch->signal, first_signal))
+            xl_crash_hurry();
+    } else if (!context || !xl_fail_trapped_call(info, context)) {
+        xl_crash_abandon_step();
+        die_on_return(watch, info, context);
+    }
+}
+
+void xl_crash_drain_and_die(siginfo_t *info, ucontext_t *context)
+{
+    const struct watch *const known = watch_for(info->si_signo);
+    struct watch watch = {.signal = info->si_signo, .kind = known ? known->kind : REQUEST};
+    if (xl_lock_is_mine(XL_LOCK_CRASH)) {
+        interrupt_report(&watch, info, context);
+        return;
+    }
+    sigset_t interrupted;
+    xl_signals_block(&interrupted);
+    (void)xl_host_save();
+    handle(&watch, info, context);
+    die_on_return(&watch, info, context);
+}
+
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
     struct watch *const watch = watch_for(signal);
     if (xl_lock_is_mine(XL_LOCK_CRASH)) {
-        /* A second Ctrl-C changes nothing. The guard's timer and faults end the guarded step. */
-        if ((watch->kind == REQUEST && info->si_code != SI_TIMER) ||
-            xl_fail_trapped_call(info, context))
-            return;
-        xl_crash_abandon_step();
-        die_on_return(watch, info, context);
+        interrupt_report(watch, info, context);
         return;
     }
 
@@ -217,6 +249,8 @@ static int install(struct watch *watch)
     struct sigaction current = {0};
     if (XL_SYS(sigaction(watch->signal, NULL, &current)) < 0)
         return -errno;
+    if (xl_is_default_handler(&current))
+        current = (struct sigaction){.sa_handler = SIG_DFL};
     /*
      * A handler that came after ours may pass signals on to it: in front again, we would loop.
      * Sandboxes handle SIGSYS to emulate system calls, which is no crash.
@@ -243,19 +277,28 @@ void xl_crash_forked(void)
         process = xl_pid();
 }
 
+int xl_crash_prepare(void)
+{
+    const int error = process ? 0 : xl_altstacks_enable();
+    if (!error && !process) {
+        process = xl_pid();
+        /* So that each thread gets an alternate stack at its next call. */
+        xl_invalidate_fast_path();
+    }
+    return error;
+}
+
 int xl_crash_catch(void)
 {
     /* This loads the unwinder. It needs the loader's lock, whose holder may be about to log. */
     xl_unwind(&(void *){NULL}, 1);
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    int error = process ? 0 : xl_altstacks_enable();
-    if (!error && !process) {
+    int error = xl_crash_prepare();
+    static bool knows_modules;
+    if (!error && !knows_modules)
         xl_unwind_prepare();
-        process = xl_pid();
-        /* So that each thread gets an alternate stack at its next call. */
-        xl_invalidate_fast_path();
-    }
+    knows_modules |= !error;
     if (!error)
         error = xl_altstack_provide();
     for (size_t i = 0; !error && i < XL_LENGTH(watches); i++)

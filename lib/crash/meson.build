@@ -1,1 +1,1 @@
-sources += files('handler.c', 'report.c', 'signal_pipe.c')
+sources += files('defaults.c', 'handler.c', 'report.c', 'signal_pipe.c')

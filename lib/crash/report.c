@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <setjmp.h>
 
+#include "buffer/thread.h"
 #include "crash/crash.h"
 #include "drain/drain.h"
-#include "log/log.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -17,6 +17,7 @@ enum { MAX_FRAMES = 64, HANDLER_FRAMES = 16 };
 
 static sigjmp_buf way_out;
 static volatile sig_atomic_t armed;
+static _Atomic bool is_hurried;
 
 /*
  * Runs `step` with the fault signals unblocked, so a fault in it enters the crash handler again,
@@ -151,21 +152,59 @@ static void log_backtrace(const siginfo_t *info, ucontext_t *context)
     guarded(info->si_signo, log_frames, &trace);
 }
 
-static void drain_until(void *deadline)
+void xl_crash_hurry(void)
 {
-    xl_drain_final(*(const int64_t *)deadline);
+    is_hurried = true;
+}
+
+bool xl_is_second_signal(int signal, int first)
+{
+    const bool repeats_by_itself =
+        signal == SIGALRM || signal == SIGVTALRM || signal == SIGPROF || signal == SIGPIPE;
+    return signal == SIGTERM || signal == SIGINT || signal == SIGQUIT ||
+           (signal == first && !repeats_by_itself);
+}
+
+static bool second_signal_is_pending(int first)
+{
+    sigset_t pending;
+    if (XL_SYS(sigpending(&pending)) < 0)
+        return false;
+    for (int signal = 1; signal < NSIG; signal++)
+        if (sigismember(&pending, signal) == 1 && xl_is_second_signal(signal, first))
+            return true;
+    return false;
+}
+
+static void make_pass(void *final)
+{
+    xl_final_pass(final);
+}
+
+/* Only the passes are guarded, since waiting for a slow reader may take any time. */
+static void drain(int signal, bool is_last)
+{
+    static struct xl_final final;
+    final = (struct xl_final){
+        .deadline = XL_NEVER, .patience = xl_sinks_patience(), .is_last = is_last};
+    do {
+        if (final.deadline == XL_NEVER && (is_hurried || second_signal_is_pending(signal)))
+            final.deadline = xl_after(XL_SHORT_STALL_LIMIT);
+        guarded(signal, make_pass, &final);
+    } while (xl_final_wait(&final));
 }
 
 void xl_crash_report(void *argument)
 {
     struct xl_crash *const crash = argument;
     const int signal = crash->info->si_signo;
-    int64_t deadline = xl_after(XL_CRASH_LINES_LIMIT);
-    guarded(signal, drain_until, &deadline);
+    is_hurried = false;
+    drain(signal, false);
     if (crash->detail >= XL_AND_SIGNAL)
         guarded(signal, log_signal, crash);
     if (crash->detail >= XL_AND_BACKTRACE)
         log_backtrace(crash->info, crash->context);
-    deadline = XL_MAX(deadline, xl_monotonic()) + XL_CRASH_REPORT_LIMIT;
-    guarded(signal, drain_until, &deadline);
+    /* Calls that were under way may yet return. */
+    xl_threads_quiesce(xl_after(XL_OWNER_SHORT_LIMIT));
+    drain(signal, crash->is_fatal);
 }

@@ -35,7 +35,7 @@ struct xl_drainer {
     /* Each of these gets the drainer itself. */
     xl_merge_put *put;
     void (*before_write)(struct xl_drainer *drainer);
-    enum xl_verdict (*after_write)(struct xl_drainer *drainer, const struct xl_outcome *outcome);
+    enum xl_verdict (*after_write)(struct xl_drainer *drainer, struct xl_outcome *outcome);
     /* May be NULL. */
     void (*after_commit)(struct xl_drainer *drainer, const struct xl_outcome *outcome);
 };

@@ -1,11 +1,12 @@
 #include "drain/drain.h"
 
+#include "buffer/store.h"
 #include "buffer/thread.h"
 #include "os/deadlines.h"
-#include "spool/spool.h"
+#include "os/signals.h"
 
 /* An asker sets the flag and then tries the word; an owner does the reverse. One sees the other. */
-static void pass_while_requested(void)
+void xl_drain_answer_requests(void)
 {
     while (xl_owner_pass_is_requested() && xl_owner_acquire(XL_NORMAL, XL_AT_ONCE)) {
         struct xl_outcome outcome;
@@ -19,7 +20,7 @@ void xl_drain_release(void)
 {
     XL_STEP("drain: releasing");
     xl_owner_release(XL_PRIMARY);
-    pass_while_requested();
+    xl_drain_answer_requests();
     if (!(xl_context() & (XL_IN_HANDLER | XL_IN_DRAIN)))
         xl_sinks_housekeep(XL_AT_ONCE);
 }
@@ -27,7 +28,7 @@ void xl_drain_release(void)
 void xl_drain_soon(void)
 {
     xl_owner_request_pass();
-    pass_while_requested();
+    xl_drain_answer_requests();
 }
 
 long xl_drain_once(int64_t deadline, struct xl_outcome *outcome)
@@ -51,56 +52,56 @@ bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline)
     return true;
 }
 
-/*
- * With several sinks, frozen lines would be repeated in those that work. A signal handler that
- * gives up may be followed by more of the process's life, which needs the spool.
- */
-void xl_drain_give_up(void)
+void xl_drain_now(void)
 {
-    XL_ASSERT(xl_owner_is_me());
-    if ((xl_context() & (XL_IN_CONTROL | XL_IN_EXIT)) && xl_sinks_count() == 1 &&
-        xl_pass_is_stalled())
-        xl_spool_freeze();
-    if (xl_passes.serial)
-        xl_sinks_abandon();
-}
-
-/* One pass, in whichever role is to be had. False if neither is. */
-static bool final_pass(int64_t holder_deadline, int64_t deadline, bool give_up,
-                       struct xl_outcome *outcome)
-{
-    const bool primary = !xl_owner_is_me() && xl_owner_acquire(XL_URGENT, holder_deadline);
-    if (!primary && !xl_owner_take_over(deadline))
-        return false;
-    if (give_up)
-        xl_drain_give_up();
-    xl_pass(primary ? XL_PRIMARY : XL_TAKEOVER, true, outcome);
-    xl_owner_release(primary ? XL_PRIMARY : XL_TAKEOVER);
-    return true;
-}
-
-static void drain_until(int64_t deadline)
-{
-    struct xl_outcome outcome;
-    do {
-        /* Half the time for the holder to finish, and half to do without it. */
-        const int64_t now = xl_monotonic();
-        if (!final_pass(now + (deadline - now) / 2, deadline, false, &outcome) ||
-            outcome.progress == XL_SENT || (outcome.progress == XL_BACKLOG && outcome.down))
-            return;
-    } while (xl_drain_wait(&outcome, deadline));
-    final_pass(deadline + XL_OWNER_SHORT_LIMIT, deadline, true, &outcome);
-}
-
-void xl_drain_final(int64_t deadline)
-{
-    const unsigned context = xl_context_enter(XL_IN_HANDLER);
-    if (context & XL_IN_CALLBACK)
-        xl_replay_save_progress();
-    xl_sinks_ask(XL_RECHECK);
-    if (xl_passes.serial) {
-        drain_until(deadline);
-        pass_while_requested();
+    /* Elsewhere this thread may be in mid-write, where a takeover could repeat lines. */
+    const bool is_mine = xl_owner_is_me();
+    if (is_mine && !(xl_context() & XL_IN_CALLBACK) && !xl_host_defers_signals()) {
+        xl_drain_soon();
+        return;
     }
-    xl_context_set(context);
+    sigset_t mask;
+    xl_signals_block(&mask);
+    const bool primary =
+        !is_mine &&
+        xl_owner_acquire(XL_URGENT,
+                         xl_owner_is_stuck() ? XL_AT_ONCE : xl_after(XL_OWNER_SHORT_LIMIT));
+    const enum xl_role role = primary ? XL_PRIMARY : XL_TAKEOVER;
+    if (primary || xl_owner_take_over(XL_AT_ONCE)) {
+        struct xl_outcome outcome;
+        xl_pass(role, false, &outcome);
+        xl_owner_release(role);
+    }
+    /* A takeover frees no slots, and leaves callbacks their lines. */
+    if (!primary)
+        xl_owner_request_pass();
+    xl_drain_answer_requests();
+    xl_signals_restore(&mask);
+}
+
+bool xl_drain_is_idle(void)
+{
+    return xl_threads_quiesce(XL_AT_ONCE) && xl_slots_are_free() && xl_pass_is_clear();
+}
+
+void xl_drain_release_streams(void)
+{
+    if (!xl_streams_begin_release() || !xl_owner_acquire(XL_NORMAL, xl_after(XL_OWNER_SHORT_LIMIT)))
+        return;
+    if (xl_drain_is_idle())
+        xl_streams_release();
+    xl_drain_release();
+}
+
+int64_t xl_stall_update(struct xl_stall *stall)
+{
+    const int64_t now = xl_monotonic();
+    /* While one sink is waited for, the bytes that others take are no progress. */
+    const int64_t since = xl_passes.waiting_since;
+    const int64_t progress = since ? -since : (int64_t)xl_counted(XL_BYTES);
+    const int64_t elapsed = XL_MIN(now - stall->seen_at, 2 * XL_WAITER_STALL_INTERVAL);
+    stall->length = stall->seen_at && progress == stall->progress ? stall->length + elapsed : 0;
+    stall->seen_at = now;
+    stall->progress = progress;
+    return stall->length;
 }

@@ -1,11 +1,13 @@
 /*
  * Getting the drain, making passes, and waiting for them. Nobody waits for a sink while owning the
- * drain, so it is never far from free. Within XL_IN_HANDLER, pass.c and drain.c are signal-safe.
+ * drain, so it is never far from free. Within XL_IN_HANDLER, pass.c, drain.c and final.c are
+ * signal-safe.
  */
 #pragma once
 
 #include <errno.h>
 
+#include "drain/phase.h"
 #include "os/lock.h"
 #include "sink/sinks.h"
 
@@ -17,10 +19,11 @@ bool xl_pass_attach(struct xl_store *store);
 /* Returns the number of lines that it found. `is_final` says that the process is about to end. */
 size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome);
 
-/* Whether a batch has been sealed, and not yet written. */
-bool xl_pass_is_stalled(void);
+/* Whether every batch so far has been committed. */
+bool xl_pass_is_between_batches(void);
 
-/* Whether every published line has left the process. */
+/* Whether no page has a pending line; and whether every published line has left the process. */
+bool xl_pass_pages_are_done(void);
 bool xl_pass_is_clear(void);
 
 enum xl_goal {
@@ -34,6 +37,11 @@ struct xl_passes {
     _Atomic uint64_t reached[XL_DELIVERED + 1]; /* lines from before this tick have met the goal */
     _Atomic int down;                           /* why a peer was down, as a negative errno; or 0 */
     struct xl_event progress;                   /* pages were freed, or a goal moved */
+
+    /* Since when the sinks that have lines left, and are not down, have taken none; or 0. */
+    _Atomic int64_t waiting_since;
+    _Atomic bool is_blocked;    /* and one of them holds up the drain */
+    _Atomic bool saves_stalled; /* passes use XL_SAVE_STALLED, since no spool has the pages */
 };
 
 extern XL_HIDDEN struct xl_passes xl_passes;
@@ -42,6 +50,9 @@ extern XL_HIDDEN struct xl_passes xl_passes;
 
 /* Releases what xl_owner_acquire() gave, and makes the pass that was asked for meanwhile. */
 void xl_drain_release(void);
+
+/* That second part alone. */
+void xl_drain_answer_requests(void);
 
 /* Makes one pass, if the drain can be had by the deadline. Returns its lines, or else -1. */
 long xl_drain_once(int64_t deadline, struct xl_outcome *outcome);
@@ -53,13 +64,56 @@ void xl_drain_soon(void);
 bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline);
 
 /*
- * For a process that is ending: writes everything, by a takeover if need be. At the deadline it
- * gives up on stalled sinks, so that the others still get their lines.
+ * For a handler whose line is in no spool: makes a pass now, by a takeover if the holder does not
+ * let go or is this thread. It waits for no sink.
  */
-void xl_drain_final(int64_t deadline);
+void xl_drain_now(void);
 
-/* The owner gives up on stalled sinks. If the log is ending, the spool may keep their lines. */
-void xl_drain_give_up(void);
+/* Whether no line is pending or under way. It invalidates the fast path. Holding the drain. */
+bool xl_drain_is_idle(void);
+
+/* Lets go of the host's streams, if no line is pending or under way. */
+void xl_drain_release_streams(void);
+
+/* How long the sinks have taken nothing. Time that the process did not run is left out. */
+struct xl_stall {
+    int64_t length;
+    int64_t seen_at; /* it starts zeroed */
+    int64_t progress;
+};
+
+/* To be called at least every XL_WAITER_STALL_INTERVAL. */
+int64_t xl_stall_update(struct xl_stall *stall);
+
+/*
+ * final.c is for a process that is ending. It writes everything, by a takeover if need be, while
+ * the sinks take bytes. It gives up on those that stall, so that the others still get their lines.
+ */
+struct xl_final {
+    int64_t deadline;
+    int64_t patience; /* with a stalled sink */
+    bool keeps_sinks; /* the process lives on, so it stops instead of giving up */
+    bool is_last;     /* no drain follows, so it also gives up on sinks that are down */
+
+    /* The rest starts zeroed. */
+    bool gives_up;
+    bool is_done;
+    unsigned times_given_up;
+    struct xl_stall stall;
+    struct xl_outcome outcome;
+};
+
+void xl_drain_final(struct xl_final *final);
+
+/* Its two steps, within XL_IN_HANDLER. They alternate until the second is false. */
+void xl_final_pass(struct xl_final *final);
+bool xl_final_wait(struct xl_final *final);
+
+/* The same, with the usual patience. */
+void xl_drain_until(int64_t deadline);
+
+/* The owner's last pass, which gives up on the sinks that hold nobody up. */
+void xl_drain_finish(enum xl_role role, struct xl_outcome *outcome);
 
 /*
  * flush.c is for ordinary code. Where there is a flusher it does the work, so that a deadline
@@ -69,8 +123,14 @@ void xl_drain_give_up(void);
 /* Waits until the lines published so far have reached the goal. False at the deadline. */
 bool xl_flush(enum xl_goal goal, int64_t deadline);
 
-/* For close and exit: waits while the sinks keep taking bytes. False if it had to give up. */
-bool xl_flush_or_give_up(void);
+/* The same, but it does not wait for a sink that is stalled, or for long for a slow one. */
+bool xl_flush_briefly(enum xl_goal goal, int64_t deadline);
+
+/*
+ * For close and exit: waits while the sinks keep taking bytes, and unless `drops`, for a reader as
+ * long as it is there. False if it had to give up.
+ */
+bool xl_flush_or_give_up(bool drops);
 
 /* Waits until pages may have been freed since xl_passes.progress had this count. */
 void xl_flush_for_pages(uint32_t count);
@@ -100,6 +160,9 @@ enum {
  * `unclaimed`, all are pending in it again at the end, for crosslog-recover.
  */
 int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line);
+
+/* The same for a backlog file, whose lines go to one sink. */
+int xl_backlog_replay(struct xl_backlog_reader *reader, int fd, int sink);
 
 /* For a callback that ends the process in a replay, to get no line twice. Signal-safe. */
 void xl_replay_save_progress(void);

@@ -1,7 +1,7 @@
 /* Waiting for passes, in ordinary code. */
 #include "drain/drain.h"
 
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 #include "os/deadlines.h"
 #include "text/format.h"
 
@@ -23,19 +23,36 @@ static bool nothing_is_pending(void)
     return clear;
 }
 
-static bool wait_for_goal(enum xl_goal goal, int64_t deadline)
+/* The usual case without a flusher, which spares mode=unbuffered a reading of the clock. */
+static bool one_pass_does_it(int64_t deadline)
 {
     struct xl_outcome outcome;
-    /* The usual case without a flusher, which spares mode=unbuffered a reading of the clock. */
-    if (xl_passes.serial && !xl_flusher_is_running() && xl_drain_once(deadline, &outcome) >= 0 &&
-        outcome.progress == XL_SENT)
-        return true;
-    const uint64_t serial = xl_passes.serial;
-    const uint64_t target = xl_ticks();
+    XL_ASSERT(!xl_owner_is_me());
+    return !xl_passes.serial ||
+           (!xl_flusher_is_running() && xl_drain_once(deadline, &outcome) >= 0 &&
+            outcome.progress == XL_SENT);
+}
+
+/* The lines that were published before a tick. */
+struct target {
+    enum xl_goal goal;
+    uint64_t serial;
+    uint64_t tick;
+};
+
+static struct target target_for(enum xl_goal goal)
+{
+    return (struct target){goal, xl_passes.serial, xl_ticks()};
+}
+
+static bool wait_for(struct target target, int64_t deadline)
+{
+    struct xl_outcome outcome;
     outcome.progress = XL_SENT;
     for (bool woken = false;;) {
         const uint32_t count = xl_passes.progress.count;
-        if (!serial || xl_passes.reached[goal] >= target || xl_passes.serial != serial)
+        if (!target.serial || xl_passes.reached[target.goal] >= target.tick ||
+            xl_passes.serial != target.serial)
             return true;
 
         if (woken ? xl_flusher_is_running() : wake_flusher()) {
@@ -52,28 +69,58 @@ static bool wait_for_goal(enum xl_goal goal, int64_t deadline)
 
 bool xl_flush(enum xl_goal goal, int64_t deadline)
 {
-    XL_ASSERT(!xl_owner_is_me());
-    const bool in_time = wait_for_goal(goal, deadline);
+    const bool in_time = one_pass_does_it(deadline) || wait_for(target_for(goal), deadline);
     xl_tsan_after_callbacks();
     return in_time;
 }
 
-bool xl_flush_or_give_up(void)
+bool xl_flush_briefly(enum xl_goal goal, int64_t deadline)
 {
-    xl_sinks_ask(XL_RECHECK);
-    for (int64_t waited = 0; waited < XL_SLOW_SINK_LIMIT; waited += XL_STALL_LIMIT) {
-        const uint64_t bytes = xl_counted(XL_BYTES);
-        if (xl_flush(XL_DELIVERED, xl_after(XL_STALL_LIMIT)))
-            return true;
-        if (xl_counted(XL_BYTES) == bytes)
+    if (one_pass_does_it(deadline))
+        return true;
+    const struct target target = target_for(goal);
+    const int64_t started = xl_monotonic();
+    for (int64_t now = started; now < deadline; now = xl_monotonic()) {
+        const int64_t since = xl_passes.waiting_since;
+        const bool holds_us_up = since && (goal == XL_DELIVERED || xl_passes.is_blocked);
+        if (holds_us_up &&
+            (now - since >= XL_CALLER_STALL_LIMIT || now - started >= XL_CALLER_FLUSH_LIMIT))
             break;
-    }
-    if (xl_owner_acquire(XL_URGENT, xl_after(XL_GIVE_UP_LIMIT))) {
-        xl_drain_give_up();
-        xl_drain_release();
-        xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
+        if (wait_for(target, XL_MIN(deadline, now + XL_RETRY_INTERVAL)))
+            return true;
     }
     return false;
+}
+
+static bool flush_while_sinks_move(bool drops)
+{
+    if (one_pass_does_it(xl_after(XL_WAITER_STALL_INTERVAL)))
+        return true;
+    const struct target target = target_for(XL_DELIVERED);
+    const int64_t deadline = drops ? xl_after(XL_STALL_LIMIT) : XL_NEVER;
+    for (struct xl_stall stall = {0}; !wait_for(target, xl_after(XL_WAITER_STALL_INTERVAL));) {
+        if (xl_passes.is_blocked && !drops)
+            stall.seen_at = 0;
+        /* With no sink to wait for, it is a write or a callback that takes the time. */
+        const bool is_waiting = xl_passes.waiting_since;
+        if (xl_stall_update(&stall) >= (is_waiting ? xl_sinks_patience() : XL_STALL_LIMIT) ||
+            (is_waiting && xl_monotonic() >= deadline))
+            return false;
+    }
+    return true;
+}
+
+bool xl_flush_or_give_up(bool drops)
+{
+    xl_sinks_ask(XL_RECHECK);
+    unsigned times = 0;
+    while (!flush_while_sinks_move(drops) && times++ < XL_SINKS && xl_passes.waiting_since &&
+           xl_owner_acquire(XL_URGENT, xl_after(XL_GIVE_UP_LIMIT))) {
+        xl_sinks_abandon();
+        xl_drain_release();
+    }
+    xl_tsan_after_callbacks();
+    return times == 0;
 }
 
 void xl_flush_for_pages(uint32_t count)
@@ -103,6 +150,7 @@ int xl_flush_for_host(int timeout_ms)
     xl_sinks_ask(XL_RECHECK);
     if (!in_time)
         return xl_fail(-ETIMEDOUT, "The sinks did not take every line within %d ms.", timeout_ms);
+    xl_drain_release_streams();
     xl_sinks_housekeep(deadline);
     return xl_flush_result(xl_passes.down);
 }

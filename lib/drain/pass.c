@@ -16,9 +16,9 @@ struct reader {
     bool is_final;
     struct xl_timescale scale;
 
-    /* For each of the merge's cursors: a lane's count of lines, or the number of a slot. */
-    uint64_t sources[XL_LANES + XL_SLOTS];
     struct xl_merge merge;
+    /* For each of its cursors: a lane's count of lines, or the number of a slot. */
+    uint64_t sources[XL_LANES + XL_SLOTS];
 };
 
 /* Mapped while a store is attached. */
@@ -26,7 +26,7 @@ static struct {
     struct xl_batch batch;
     _Atomic bool is_sent; /* the last write left the sinks empty */
     _Atomic uint64_t losses_reported[XL_LENGTH(callers_losses)];
-    _Atomic uint64_t lines_drained[XL_LANES]; /* a lane is quiet while its count stands here */
+    _Atomic uint64_t lines_drained[XL_LANES]; /* nothing is new while a count stands here */
     struct reader readers[2];                 /* by role */
 } * state;
 
@@ -44,7 +44,7 @@ static uint64_t lines_in(uint32_t lane)
     return atomic_load_explicit(&xl_thread_at(lane)->lines, memory_order_acquire);
 }
 
-static bool is_quiet(uint32_t lane, uint64_t lines)
+static bool has_nothing_new(uint32_t lane, uint64_t lines)
 {
     return lines == atomic_load_explicit(&state->lines_drained[lane], memory_order_relaxed);
 }
@@ -53,6 +53,9 @@ static bool is_quiet(uint32_t lane, uint64_t lines)
 static void gather(struct reader *reader)
 {
     struct xl_merge *const merge = &reader->merge;
+    atomic_store_explicit(&xl_passes.is_blocked, false, memory_order_relaxed);
+    if (reader->drainer.role == XL_PRIMARY)
+        xl_streams_watch();
     xl_clock_refresh(&reader->scale, merge->latest);
     xl_merge_begin(merge, &reader->scale, reader->scale.ticks);
     XL_STEP("drain: cutoff read");
@@ -60,7 +63,7 @@ static void gather(struct reader *reader)
     const uint32_t lanes = lanes_in_use(merge->store);
     for (uint32_t lane = 0; lane < lanes; lane++) {
         const uint64_t lines = lines_in(lane);
-        if (is_quiet(lane, lines))
+        if (has_nothing_new(lane, lines))
             continue;
         reader->sources[merge->cursor_count] = lines;
         xl_merge_add_lane(merge, lane);
@@ -92,19 +95,57 @@ static void report_losses(struct xl_drainer *drainer)
     }
 }
 
+static void note_waiting(const struct xl_outcome *outcome)
+{
+    const bool is_waiting = outcome->progress != XL_SENT && !outcome->down;
+    const int64_t since = xl_passes.waiting_since;
+    if (is_waiting ? !since || outcome->moved : since)
+        xl_passes.waiting_since = is_waiting ? xl_monotonic() : 0;
+    atomic_store_explicit(&xl_passes.is_blocked, outcome->progress == XL_STALLED,
+                          memory_order_relaxed);
+    atomic_store_explicit(&state->is_sent, outcome->progress == XL_SENT, memory_order_release);
+}
+
+/* A handler's pass reaches no goal, since it leaves callbacks their lines. */
+static void reach_goals(const struct xl_drainer *drainer, const struct xl_outcome *outcome)
+{
+    if (xl_context() & XL_IN_HANDLER)
+        return;
+    const int down = outcome->progress == XL_SENT ? 0 : outcome->down;
+    const int met = outcome->progress == XL_SENT || down ? XL_DELIVERED : XL_HANDED_OVER;
+    const uint64_t reached = xl_merge_reached(drainer->merge);
+    xl_streams_follow(reached);
+    atomic_store_explicit(&xl_passes.down, down, memory_order_relaxed);
+    for (int goal = 0; goal <= met; goal++)
+        atomic_store_explicit(&xl_passes.reached[goal], reached, memory_order_release);
+}
+
 /*
- * A handler skips callbacks, and the spool must keep their lines. A process that lives on still
- * commits when the slots run short, as it would otherwise lose lines for every sink.
+ * A batch stays open, and so in the spool, for a callback that a handler skips, and at the end for
+ * a sink that has no backlog file. A process that lives on still commits when the slots run short,
+ * as it would otherwise lose lines for every sink.
  */
-static enum xl_verdict judge(struct xl_drainer *drainer, const struct xl_outcome *outcome)
+static enum xl_verdict judge(struct xl_drainer *drainer, struct xl_outcome *outcome)
 {
     const struct xl_batch *const batch = drainer->batch;
-    atomic_store_explicit(&state->is_sent, outcome->progress == XL_SENT, memory_order_release);
-    if (XL_LIKELY(!outcome->skipped) || !batch->journal->header || batch->state == XL_NO_BATCH ||
-        (!((const struct reader *)drainer)->is_final && xl_slots_are_filling()))
+    const bool is_final = ((const struct reader *)drainer)->is_final;
+    const bool can_keep = batch->journal->header && batch->state != XL_NO_BATCH;
+    const bool keeps_skipped =
+        outcome->skipped && can_keep && (is_final || !xl_slots_are_filling());
+    const unsigned which =
+        (xl_passes.saves_stalled ? XL_SAVE_STALLED : 0) | (keeps_skipped ? 0 : XL_SAVE_SKIPPED);
+    const bool saved = xl_sinks_save(drainer->role, which, outcome);
+    note_waiting(outcome);
+    if (XL_LIKELY(!keeps_skipped &&
+                  !(can_keep && ((is_final && !saved) || xl_sinks_lost_abandoned()))))
         return XL_COMMIT;
-    if (xl_owner_may_proceed(drainer->role))
-        xl_sinks_note_places(batch->journal, batch->out_of_order);
+    if (!xl_owner_may_proceed(drainer->role))
+        return XL_KEEP_OPEN;
+    xl_sinks_note_places(batch->journal, batch->out_of_order);
+    if (outcome->progress != XL_STALLED) {
+        reach_goals(drainer, outcome);
+        xl_event_announce(&xl_passes.progress);
+    }
     return XL_KEEP_OPEN;
 }
 
@@ -132,15 +173,8 @@ static bool free_what_is_done(struct reader *reader)
 
 static void free_and_announce(struct xl_drainer *drainer, const struct xl_outcome *outcome)
 {
-    /* A handler's pass reaches no goal, since it leaves callbacks their lines. */
-    if (free_what_is_done((struct reader *)drainer) && !(xl_context() & XL_IN_HANDLER)) {
-        const int down = outcome->progress == XL_SENT ? 0 : outcome->down;
-        const int met = outcome->progress == XL_SENT || down ? XL_DELIVERED : XL_HANDED_OVER;
-        const uint64_t reached = xl_merge_reached(drainer->merge);
-        atomic_store_explicit(&xl_passes.down, down, memory_order_relaxed);
-        for (int goal = 0; goal <= met; goal++)
-            atomic_store_explicit(&xl_passes.reached[goal], reached, memory_order_release);
-    }
+    if (free_what_is_done((struct reader *)drainer))
+        reach_goals(drainer, outcome);
     xl_event_announce(&xl_passes.progress);
 }
 
@@ -168,6 +202,8 @@ bool xl_pass_attach(struct xl_store *store)
     xl_passes.serial = 0;
     xl_passes.reached[XL_HANDED_OVER] = xl_passes.reached[XL_DELIVERED] = 0;
     xl_passes.down = 0;
+    xl_passes.waiting_since = 0;
+    xl_passes.is_blocked = xl_passes.saves_stalled = false;
     if (!store) {
         xl_unmap(state, sizeof *state);
         state = NULL;
@@ -179,7 +215,6 @@ bool xl_pass_attach(struct xl_store *store)
     state->batch = (struct xl_batch){.journal = &xl_spool_journal};
     state->is_sent = true;
     attach_reader(&state->readers[XL_PRIMARY], XL_PRIMARY, store);
-    attach_reader(&state->readers[XL_TAKEOVER], XL_TAKEOVER, store);
     for (size_t i = 0; i < XL_LENGTH(callers_losses); i++)
         state->losses_reported[i] = xl_counted(callers_losses[i]);
     for (uint32_t lane = lanes_in_use(store); lane-- > 0;)
@@ -208,10 +243,12 @@ size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
     if (!xl_passes.serial)
         return 0;
     struct reader *const reader = &state->readers[role];
+    if (role == XL_TAKEOVER) {
+        attach_reader(reader, role, state->readers[XL_PRIMARY].merge.store);
+        xl_sinks_discard(role);
+    }
     reader->is_final = is_final;
     reader->drainer.lines = 0;
-    if (role == XL_TAKEOVER)
-        xl_sinks_discard(role);
     for (; may_run; may_run = xl_owner_begin_pass()) {
         run(reader, outcome);
         if (xl_owner_may_proceed(role))
@@ -222,9 +259,9 @@ size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
     return reader->drainer.lines;
 }
 
-bool xl_pass_is_stalled(void)
+bool xl_pass_is_between_batches(void)
 {
-    return xl_passes.serial && state->batch.state == XL_BATCH_SEALED;
+    return xl_passes.serial && state->batch.state == XL_NO_BATCH;
 }
 
 static bool lane_is_done(const struct xl_store *store, uint32_t lane)
@@ -238,15 +275,22 @@ static bool lane_is_done(const struct xl_store *store, uint32_t lane)
     return true;
 }
 
+bool xl_pass_pages_are_done(void)
+{
+    const struct xl_store *const store = state->readers[XL_PRIMARY].merge.store;
+    for (uint32_t lane = lanes_in_use(store); lane-- > 0;)
+        if (!has_nothing_new(lane, lines_in(lane)) && !lane_is_done(store, lane))
+            return false;
+    return true;
+}
+
 bool xl_pass_is_clear(void)
 {
     XL_ASSERT(xl_owner_is_me());
     if (!xl_passes.serial)
         return true;
-    const struct xl_store *const store = state->readers[XL_PRIMARY].merge.store;
-    for (uint32_t lane = lanes_in_use(store); lane-- > 0;)
-        if (!is_quiet(lane, lines_in(lane)) && !lane_is_done(store, lane))
-            return false;
+    if (!xl_pass_pages_are_done())
+        return false;
     for (uint32_t slot = xl_slot_next_ready(0); slot != XL_NO_SLOT;
          slot = xl_slot_next_ready(slot + 1))
         if (xl_slot_page(slot)->done < xl_slot_page(slot)->committed)

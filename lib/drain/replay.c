@@ -72,8 +72,15 @@ static bool were_taken(const struct replay *replay, enum xl_progress progress)
            (files.exist && !files.pending && files.lost == replay->files_before.lost);
 }
 
+static void say_recovered(unsigned long long lines, uint32_t pid, bool may_repeat)
+{
+    xl_sinks_say("recovered %llu line%s from the spool of process %u%s", lines,
+                 lines == 1 ? "" : "s", pid,
+                 may_repeat ? "; those of one batch may be repeated" : "");
+}
+
 /* The notice comes before the last commit, so that no kill can leave the lines without it. */
-static enum xl_verdict after_write(struct xl_drainer *drainer, const struct xl_outcome *outcome)
+static enum xl_verdict after_write(struct xl_drainer *drainer, struct xl_outcome *outcome)
 {
     struct replay *const replay = (struct replay *)drainer;
     const struct xl_spool_reader *const reader = replay->journal.reader;
@@ -91,14 +98,18 @@ static enum xl_verdict after_write(struct xl_drainer *drainer, const struct xl_o
     if (replay->error)
         return XL_STOP;
 
-    const unsigned long long lines = reader->check.lines - reader->unclaimed;
+    xl_sinks_save(XL_PRIMARY, 0, outcome);
     if (drainer->lines == reader->check.lines)
-        xl_sinks_say("recovered %llu line%s from the spool of process %u%s", lines,
-                     lines == 1 ? "" : "s", reader->header.pid,
-                     reader->header.may_repeat ? "; those of one batch may be repeated" : "");
+        say_recovered(reader->check.lines - reader->unclaimed, reader->header.pid,
+                      reader->header.may_repeat);
     note_losses(replay);
     /* In another format the open batch may outgrow one write, but it stays one batch. */
     return replay->in_open_batch ? XL_KEEP_OPEN : XL_COMMIT;
+}
+
+static bool wait_while_sinks_move(struct xl_stall *stall, struct xl_outcome *outcome)
+{
+    return xl_stall_update(stall) < xl_sinks_patience() && xl_drain_wait(outcome, XL_NEVER);
 }
 
 static void write_lines(struct replay *replay, bool open_batch)
@@ -109,20 +120,21 @@ static void write_lines(struct replay *replay, bool open_batch)
     xl_spool_reader_begin(replay->journal.reader, open_batch);
     if (xl_merge_is_finished(replay->drainer.merge))
         return;
-    uint64_t bytes = xl_counted(XL_BYTES);
-    int64_t deadline = xl_after(XL_STALL_LIMIT);
+    struct xl_stall stall = {0};
     for (struct xl_outcome outcome;
          !xl_batches_run(&replay->drainer, &outcome) && !replay->error;) {
-        if (xl_counted(XL_BYTES) != bytes)
-            deadline = xl_after(XL_STALL_LIMIT);
-        bytes = xl_counted(XL_BYTES);
-        if (xl_drain_wait(&outcome, deadline))
+        if (wait_while_sinks_move(&stall, &outcome))
             continue;
-        if (outcome.progress == XL_STALLED || replay->ignores_backlog) {
+        if (outcome.progress == XL_STALLED || replay->ignores_backlog)
             replay->error = XL_REPLAY_SINK_FAILED;
-            return;
-        }
         replay->ignores_backlog = true;
+        if (replay->error)
+            break;
+    }
+    /* The file keeps the lines that a sink has not had, so the sink must not. */
+    if (replay->error == XL_REPLAY_SINK_FAILED) {
+        xl_sinks_withdraw();
+        xl_sinks_note_places(&replay->journal, false);
     }
 }
 
@@ -150,6 +162,40 @@ int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line)
         xl_journal_rewind(&replay.journal, false);
     running = NULL;
     return replay.error;
+}
+
+/* False if the sink is down or stalled. */
+static bool write_to(int sink)
+{
+    struct xl_outcome outcome;
+    struct xl_stall stall = {0};
+    do
+        xl_sinks_write(XL_PRIMARY, NULL, &outcome);
+    while (xl_sinks_progress(sink).is_pending && !xl_sinks_progress(sink).is_down &&
+           wait_while_sinks_move(&stall, &outcome));
+    return !xl_sinks_progress(sink).is_pending;
+}
+
+int xl_backlog_replay(struct xl_backlog_reader *reader, int fd, int sink)
+{
+    XL_ASSERT(xl_owner_is(XL_PRIMARY));
+    if (!write_to(sink))
+        return XL_REPLAY_SINK_FAILED;
+    for (size_t lines; (lines = xl_sinks_load(sink, reader)) > 0;) {
+        if (!write_to(sink))
+            xl_sinks_withdraw();
+        const uint32_t written = xl_sinks_progress(sink).written;
+        xl_count(XL_RECOVERED, written);
+        const int error = xl_backlog_advance(reader, fd, written);
+        if (error || written < lines)
+            return error ? error : XL_REPLAY_SINK_FAILED;
+    }
+    xl_sinks_inherit_loss(sink, reader->header.lost);
+    if (reader->lines > 0)
+        say_recovered(reader->lines, reader->header.pid, false);
+    else
+        write_to(sink);
+    return 0;
 }
 
 void xl_replay_save_progress(void)

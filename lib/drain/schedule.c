@@ -1,4 +1,4 @@
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 
 #include "buffer/thread.h"
 #include "drain/drain.h"
@@ -70,6 +70,8 @@ void xl_schedule_run(struct xl_outcome *outcome)
     if (outcome->progress != XL_SENT && outcome->count > 0 && !xl_is_flusher())
         next = XL_MIN(next, started + XL_RETRY_INTERVAL);
     due = XL_MIN(next, outcome->retry);
+    if (state == ASLEEP)
+        xl_drain_release_streams();
     xl_unlock(XL_LOCK_SCHEDULE);
 }
 

@@ -1,9 +1,11 @@
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 
 #include <unistd.h>
 
 #include "os/deadlines.h"
 #include "os/fd.h"
+
+_Atomic uintptr_t xl_flusher_generation;
 
 static struct xl_pipe self_pipe;
 
@@ -61,6 +63,11 @@ bool xl_wake_always(void)
 bool xl_wake(void)
 {
     return atomic_exchange(&woken, true) || xl_wake_always();
+}
+
+bool xl_flusher_wake(void)
+{
+    return xl_flusher_is_running() && xl_wake();
 }
 
 /* The byte first: one that was sent after the flag was cleared must stay in the pipe. */

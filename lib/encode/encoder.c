@@ -14,7 +14,7 @@
 #include "text/scan.h"
 #include "text/utf8.h"
 
-enum { SLOTS = 128, SLOT_PIECES = 880, HEAD_CHUNK = 64 };
+enum { SLOTS = 128, SLOT_PIECES = 880, HEAD_CHUNK = 64, WORD_BITS = 64 };
 
 /* Fifteen cache lines: an odd number, which spreads the slots over the processor's cache sets. */
 struct slot {
@@ -32,6 +32,7 @@ enum { FIXED_SIZE = XL_FIXED_FIELDS * (sizeof(struct xl_fixed_field) + 8) };
 /* It is mapped, so the slots that stay empty take no memory. */
 struct xl_encoder {
     struct slot slots[SLOTS];
+    uint64_t used[SLOTS / WORD_BITS]; /* so that a reset touches no other slot's page */
     struct xl_layout layout;
     size_t max_line;
     size_t mapped_size;
@@ -149,6 +150,9 @@ XL_INLINE uint64_t key_of(const struct xl_source *source)
 static XL_NOINLINE char *encode_afresh(struct xl_encoder *encoder, const struct xl_line *line,
                                        char *out, struct slot *slot)
 {
+    const size_t index = (size_t)(slot - encoder->slots);
+    encoder->used[index / WORD_BITS] |= UINT64_C(1) << index % WORD_BITS;
+    atomic_signal_fence(memory_order_seq_cst);
     struct xl_frame *const frame = &slot->frame;
     xl_frame_lay_out(frame, encoder->pieces, &encoder->stamp, &encoder->layout, line);
     const size_t size = frame->ends[XL_PIECES - 1];
@@ -179,11 +183,11 @@ char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *ou
 
 void xl_encoder_reset(struct xl_encoder *encoder)
 {
-    encoder->stamp.size = 0;
-    for (size_t i = 0; i < SLOTS; i++) {
-        if (encoder->slots[i].source != 0)
-            encoder->slots[i].source = 0;
-    }
+    if (encoder->stamp.size)
+        encoder->stamp.size = 0;
+    for (size_t word = 0; word < XL_LENGTH(encoder->used); word++)
+        for (uint64_t *const bits = &encoder->used[word]; *bits; *bits &= *bits - 1)
+            encoder->slots[word * WORD_BITS + (size_t)__builtin_ctzll(*bits)].source = 0;
 }
 
 static size_t gaps_room(size_t message_size, size_t fields_size)

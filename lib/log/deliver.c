@@ -1,6 +1,5 @@
 /* What the modes mean: who drains after a record is written, and what a full pool leads to. */
-#include "drain/drain.h"
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 #include "log/log.h"
 #include "os/deadlines.h"
 
@@ -9,7 +8,7 @@ static enum xl_mode notify_drainer(void)
 {
     const enum xl_mode mode = xl_log_mode();
     if (mode != XL_MODE_BACKGROUND && mode != XL_MODE_LOOP)
-        return mode;
+        return mode == XL_MODE_AUTO ? XL_MODE_UNBUFFERED : mode;
     const bool has_drainer = mode == XL_MODE_LOOP || xl_flusher_start() == 0;
     return has_drainer && xl_schedule_notify() ? mode : XL_MODE_UNBUFFERED;
 }
@@ -21,6 +20,14 @@ static void drain_without_waiting_for_sinks(void)
         xl_drain_soon();
 }
 
+static void write_error(const struct xl_store *store)
+{
+    if (!xl_log.adapts)
+        drain_without_waiting_for_sinks();
+    else if (!xl_busy_write_error() && xl_pool_is_filling(store))
+        xl_wake();
+}
+
 static void follow_up(const struct xl_store *store, enum crosslog_level level, bool page_is_full)
 {
     const enum xl_mode mode = notify_drainer();
@@ -29,13 +36,17 @@ static void follow_up(const struct xl_store *store, enum crosslog_level level, b
     if (level == CROSSLOG_LEVEL_FATAL)
         xl_sinks_ask(XL_RECHECK);
     if (XL_UNLIKELY(xl_phase() == XL_STUCK))
-        xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
+        xl_drain_until(xl_after(XL_LAST_PASS_LIMIT));
     else if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
         xl_flush(XL_HANDED_OVER, drop ? xl_after(XL_STALL_LIMIT) : XL_NEVER);
+    else if (XL_UNLIKELY(xl_is_in_host_handler()))
+        xl_flush_briefly(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
     else if (mode == XL_MODE_UNBUFFERED && !drop)
         xl_flush(XL_HANDED_OVER, XL_NEVER);
-    else if (mode == XL_MODE_UNBUFFERED || level == CROSSLOG_LEVEL_ERROR)
+    else if (mode == XL_MODE_UNBUFFERED)
         drain_without_waiting_for_sinks();
+    else if (level == CROSSLOG_LEVEL_ERROR)
+        write_error(store);
     else if (page_is_full && mode == XL_MODE_BUFFERED)
         xl_drain_once(XL_AT_ONCE, &outcome);
     else if (page_is_full && xl_pool_is_filling(store))
@@ -61,14 +72,18 @@ static void wait_for_older_turn(struct xl_store *store, uint32_t progress)
 static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft, uint32_t progress)
 {
     XL_STEP("publish: pool empty");
-    /* Nobody will free pages after a close that gave up waiting for this call, or a stuck exit. */
-    if (xl_passes.serial != store->serial || xl_phase() == XL_STUCK)
+    /*
+     * Nobody will free pages after a close that gave up waiting for this call, after a stuck exit,
+     * or while they are all that keeps an abandoned sink's lines.
+     */
+    if (xl_passes.serial != store->serial || xl_phase() == XL_STUCK ||
+        (store->is_sparse && xl_sinks_lost_abandoned() && xl_phase() != XL_DYING))
         return false;
     if (draft->turn == XL_NO_TURN)
         drain_without_waiting_for_sinks();
     else if (xl_log.drops)
         xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
-    else if (xl_pool_available(store) < store->pool_pages)
+    else if (xl_pool_available(store) < store->grown)
         xl_flush_for_pages(progress);
     else if (xl_pool_reserved_for(store) < draft->turn)
         wait_for_older_turn(store, progress);
@@ -78,6 +93,13 @@ static bool wait_for_pages(struct xl_store *store, const struct xl_draft *draft,
 void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct xl_draft *draft,
                 enum crosslog_level level)
 {
+    if (xl_log_is_quiet() && xl_phase() != XL_STUCK && xl_quiet_deliver(store, origin, draft)) {
+        if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
+            xl_flush(XL_HANDED_OVER, XL_NEVER);
+        return;
+    }
+    if (xl_log_mode() != XL_MODE_UNBUFFERED)
+        xl_streams_hold();
     enum xl_writer_result result = xl_lane_write(store, origin, draft);
     if (result == XL_POOL_IS_SHORT) {
         if (!xl_log.drops || level == CROSSLOG_LEVEL_FATAL)
@@ -105,5 +127,6 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
 
 bool xl_deliver_allows_fast_path(void)
 {
-    return !xl_sinks_sync_at(CROSSLOG_LEVEL_WARN) && notify_drainer() != XL_MODE_UNBUFFERED;
+    return !xl_sinks_sync_at(CROSSLOG_LEVEL_WARN) && !xl_is_in_host_handler() &&
+           notify_drainer() != XL_MODE_UNBUFFERED;
 }

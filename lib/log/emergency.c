@@ -2,8 +2,7 @@
 #include "buffer/fields.h"
 #include "buffer/loggers.h"
 #include "buffer/store.h"
-#include "drain/drain.h"
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 #include "encode/encoder.h"
 #include "log/log.h"
 #include "os/deadlines.h"
@@ -57,9 +56,16 @@ static void fit_in_slot(struct xl_line *line, struct xl_source *source, struct x
 static void ask_for_pass(void)
 {
     if (xl_phase() == XL_STUCK && (xl_context() & XL_IN_EXIT)) {
-        xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
+        xl_drain_until(xl_after(XL_LAST_PASS_LIMIT));
         return;
     }
+    /* There is no spool, or it is about to be removed. */
+    if (xl_log_is_quiet() || xl_phase() >= XL_EXITING || xl_is_in_host_handler()) {
+        xl_drain_now();
+        return;
+    }
+    if (xl_log_mode() != XL_MODE_UNBUFFERED)
+        xl_streams_hold();
     const bool woke = xl_log_mode() == XL_MODE_LOOP ? xl_wake() : xl_flusher_wake();
     /* With half the slots taken, whoever was woken is busy with something else. */
     if (!woke || xl_slots_are_filling())

@@ -5,30 +5,30 @@
 #include <stdlib.h>
 
 #include "buffer/thread.h"
-#include "drain/drain.h"
 #include "log/log.h"
 #include "os/deadlines.h"
 #include "spool/spool.h"
 
 static void remove_spool_if_clear(void)
 {
-    xl_log.wants_spool = false;
+    xl_log.needs_guards = false;
     if (xl_pass_is_clear())
         xl_spool_remove();
+    xl_drop_box_remove();
 }
 
 /* False if the drain's owner is stuck in a callback or a write. */
 static bool drain_in_order(void)
 {
-    bool in_time = xl_flush_or_give_up();
+    bool in_time = xl_log_finish_lines();
     xl_phase_set(XL_EXITING);
     xl_log_finish_calls(in_time ? XL_CALLERS_LIMIT : 0, &in_time);
     if (!xl_owner_acquire(XL_URGENT, xl_after(XL_LAST_PASS_LIMIT))) {
-        xl_drain_final(xl_after(XL_LAST_PASS_LIMIT));
+        xl_drain_until(xl_after(XL_LAST_PASS_LIMIT));
         return false;
     }
     struct xl_outcome outcome;
-    xl_pass(XL_PRIMARY, true, &outcome);
+    xl_drain_finish(XL_PRIMARY, &outcome);
     remove_spool_if_clear();
     xl_drain_release();
     xl_sinks_housekeep(xl_after(XL_OWNER_LIMIT));
@@ -45,7 +45,8 @@ __attribute__((destructor(101))) static void drain_at_exit(void)
     if (xl_owner_is_me()) {
         /* exit() came from a callback, or from a handler that interrupted this thread's drain. */
         xl_phase_set(XL_EXITING);
-        xl_drain_final(xl_after(XL_STALL_LIMIT));
+        xl_drain_final(&(struct xl_final){
+            .deadline = XL_NEVER, .patience = xl_sinks_patience(), .is_last = true});
         remove_spool_if_clear();
         xl_phase_set(XL_STUCK);
     } else {

@@ -1,12 +1,13 @@
 /*
  * The parent flushes before a fork, because daemon(3) then leaves without running exit
  * handlers. The child drops the pages that it inherited and starts with an empty log on
- * the same sinks. Its flusher and its spool wait for its first line: most children just exec.
+ * the same sinks. With mode=auto it is quiet. Otherwise its flusher, spool and handlers wait for
+ * its first line: most children just exec.
  */
 #include "buffer/registry.h"
 #include "buffer/store.h"
-#include "drain/drain.h"
-#include "drain/flusher.h"
+#include "crash/crash.h"
+#include "drain/schedule.h"
 #include "log/log.h"
 #include "os/deadlines.h"
 #include "spool/spool.h"
@@ -17,6 +18,7 @@ static struct fork_state {
     struct xl_registry_lock registry; /* which also keeps signals from a half-made child */
     unsigned context;
     bool has_control;
+    bool left_lines;
 } held;
 
 void xl_log_before_fork(void)
@@ -24,8 +26,14 @@ void xl_log_before_fork(void)
     struct fork_state state = {.host = xl_host_save(), .context = xl_context()};
     /* These are set for a fork from a callback, or from a handler that interrupted the library. */
     if (!(state.context & (XL_IN_DRAIN | XL_IN_CONTROL | XL_IN_HANDLER))) {
-        xl_flush(XL_DELIVERED, xl_after(xl_log.drops ? XL_FORK_DROP_LIMIT : XL_STALL_LIMIT));
+        const int64_t limit = xl_log.drops ? XL_SHORT_STALL_LIMIT : XL_STALL_LIMIT;
+        state.left_lines = !xl_log_is_quiet() && !xl_flush_briefly(XL_DELIVERED, xl_after(limit));
+        state.left_lines |= xl_passes.down || xl_passes.waiting_since;
         state.has_control = xl_control_lock(XL_NEVER);
+        if (xl_log.store) {
+            xl_recovery_note_child();
+            xl_guards_admit_workers();
+        }
     }
     xl_registry_lock(&state.registry);
     held = state;
@@ -41,45 +49,53 @@ void xl_log_after_fork(void)
 }
 
 /* `in_use` says that the code which the fork interrupted may return to the inherited memory. */
-static void renew_log(bool in_use)
+static void renew_log(bool in_use, bool was_at_rest)
 {
+    /* The pages of a quiet log change only under the drain, and serve on if they are all done. */
+    struct xl_store *const inherited = xl_log.store;
+    const bool keeps_store = was_at_rest && !in_use && xl_log_is_quiet() && !inherited->is_sparse &&
+                             xl_pass_is_between_batches() && xl_pass_pages_are_done();
     xl_clock_forked();
     xl_sinks_forked();
-    xl_spool_forked(in_use);
-    if (!in_use)
-        xl_store_destroy(xl_log.store);
+    xl_spool_forked(inherited, in_use);
+    xl_default_handlers_remove();
+    if (!in_use && !keeps_store)
+        xl_store_destroy(inherited);
     xl_wake_forked(xl_log_mode() == XL_MODE_LOOP);
-    xl_log.wants_spool = xl_log.settings.spool[0] && !xl_exit_has_begun();
-    xl_log.store = xl_log_new_store();
+    xl_recovery_forked(held.left_lines);
+    xl_log.needs_guards = xl_log_needs_guards();
+    xl_log.store = xl_log_attach(keeps_store ? inherited : NULL);
     /* With no memory left the child's log is closed, and its lines go to stderr. */
     if (!xl_log.store) {
         xl_phase_set(XL_CLOSED);
         xl_pass_attach(NULL);
         xl_sinks_close();
+    } else if (xl_log.adapts) {
+        xl_quiet_start();
     }
 }
 
 void xl_log_after_fork_in_child(void)
 {
     xl_locks_forked();
-    xl_phase_forked();
+    xl_phase_forked(xl_log.store);
     xl_threads_forked();
     xl_slots_forget(true);
-    xl_owner_forked();
+    const bool was_at_rest = xl_owner_forked();
     xl_flusher_forked();
     xl_passes.progress.waiters = 0;
     if (xl_log.store)
-        renew_log(held.context & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER));
+        renew_log(held.context & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER), was_at_rest);
     xl_log_after_fork();
 }
 
-void xl_log_open_child_spool(struct xl_store *store)
+void xl_log_guard_child(struct xl_store *store)
 {
     xl_owner_acquire(XL_URGENT, XL_NEVER);
-    if (xl_log.wants_spool && xl_spool_open(NULL, xl_log.settings.name, store) < 0)
-        crosslog_emergency(CROSSLOG_LEVEL_ERROR, "This process logs without a spool. %s",
-                           xl_last_failure());
+    xl_owner_forbid_takeover();
+    if (xl_log.needs_guards)
+        xl_guards_set_up_anyway(store);
     /* Only now, since other threads write to the pages once they see this. */
-    xl_log.wants_spool = false;
+    xl_log.needs_guards = false;
     xl_drain_release();
 }

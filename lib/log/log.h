@@ -4,19 +4,7 @@
 #include <stdarg.h>
 
 #include "buffer/writer.h"
-#include "os/lock.h"
-#include "sink/sinks.h"
-
-/* docs/design.md has the transitions. */
-enum xl_phase {
-    XL_CLOSED,
-    XL_OPEN,
-    XL_CLOSING,
-    XL_EXITING, /* the exit drain is running; it and the next two never lead back to the above */
-    XL_EXITED,
-    XL_STUCK, /* it has exited without getting the drain, so each line needs a takeover */
-    XL_DYING, /* a signal handler is draining; afterwards the phase is what it would have been */
-};
+#include "drain/drain.h"
 
 struct xl_log {
     /*
@@ -25,38 +13,21 @@ struct xl_log {
      * xl_invalidate_fast_path().
      */
     struct xl_store *_Atomic store;
-    _Atomic(enum xl_mode) mode; /* never XL_MODE_AUTO while open */
-    _Atomic bool drops;         /* overflow=drop */
-    _Atomic bool wants_spool;   /* a forked child makes its own at its first line */
+    _Atomic(enum xl_mode) mode; /* with `adapts`, AUTO while quiet and BACKGROUND while busy */
+    _Atomic bool adapts;
+    _Atomic bool drops;        /* overflow=drop */
+    _Atomic bool needs_guards; /* a forked child sets up its spool and handlers at its first line */
 
     struct xl_settings settings; /* as opened */
 };
 
 extern XL_HIDDEN struct xl_log xl_log;
 
-/* phase.c. All are signal-safe. */
-
-enum xl_phase xl_phase(void);
-void xl_phase_set(enum xl_phase phase);
-
-/* Also while a handler is draining. */
-bool xl_exit_has_begun(void);
-
-/* xl_log.mode, until exit makes it XL_MODE_UNBUFFERED. */
-enum xl_mode xl_log_mode(void);
-
-/* These bracket XL_DYING. Several handlers may be in it at once. */
-void xl_dying_begin(void);
-void xl_dying_end(void);
-
-/*
- * While the process ends, its other threads wait here, so that the last drain has an end and no
- * write is under way to be cut short. The wait is limited, since the process may live after all.
- */
-void xl_park_if_ending(void);
-
-void xl_phase_note_exit(void);
-void xl_phase_forked(void);
+/* xl_log.mode, until exit makes it XL_MODE_UNBUFFERED. Signal-safe. */
+static inline enum xl_mode xl_log_mode(void)
+{
+    return xl_exit_has_begun() ? XL_MODE_UNBUFFERED : xl_log.mode;
+}
 
 /* open.c */
 
@@ -70,8 +41,17 @@ int xl_log_close(void);
 int xl_log_preset(const char *key, const char *value);
 int xl_log_add_sink(const char *text, struct xl_callback callback);
 
-/* Makes a store, and zeroes the counters; or NULL. Holding the drain, or alone in a child. */
-struct xl_store *xl_log_new_store(void);
+/* Whether the mode buffers lines from the start. */
+bool xl_log_needs_guards(void);
+
+/*
+ * Zeroes the counters, and has passes read this store, or for NULL a new one. NULL without memory.
+ * Holding the drain, or alone in a child.
+ */
+struct xl_store *xl_log_attach(struct xl_store *store);
+
+/* The first step of close and exit: flushes. False if a sink is given up on. */
+bool xl_log_finish_lines(void);
 
 /*
  * For close and exit, once no new call buffers: waits for those under way, flushes, and stops the
@@ -79,8 +59,108 @@ struct xl_store *xl_log_new_store(void);
  */
 bool xl_log_finish_calls(int64_t limit, bool *in_time);
 
-/* recovery.c: writes what dead processes of this name left, and logs what it cannot do. */
-void xl_log_recover(void);
+/* environment.c: opens with as much of the environment variable as works, and complains of the
+ * rest. */
+int xl_log_open_with_environment(const struct xl_settings *program);
+
+/* For it, in open.c: opens with xl_log.settings. */
+int xl_log_start(void);
+
+/* Puts a warning of the library's own in the log. For ordinary code, outside the drain. */
+void xl_log_say(const char *text);
+
+/* recovery.c writes what dead processes of this log left, and logs what it cannot do. */
+
+/* For open, and after a sink is added to an open log. Holding the drain. */
+void xl_recovery_start(void);
+void xl_recovery_add_sink(void);
+
+enum xl_occasion {
+    XL_ON_BUSY_PASS,
+    XL_ON_QUIET_LINE,
+    XL_ON_FLUSH,
+    XL_ON_CLOSE, /* or exit */
+};
+
+/* Looks again, if that is due. It takes the drain, if that can be had soon. */
+void xl_recovery_collect(enum xl_occasion occasion);
+
+/* After a fork. `left_lines` says that the parent had lines pending. */
+void xl_recovery_note_child(void);
+void xl_recovery_forked(bool left_lines);
+
+/* guards.c: the spool and the signal handlers, which keep pending lines. Holding the drain. */
+
+/* 0, or the negative errno of a spool that cannot be made, with nothing set up. */
+int xl_guards_set_up(struct xl_store *store);
+
+/* For a mode that buffers in any case: goes on without the spool, and says so. */
+void xl_guards_set_up_anyway(struct xl_store *store);
+
+/* While no page has a pending line or a writer. */
+void xl_guards_take_down(struct xl_store *store);
+
+/* Says once that no spool could be made, and what follows from that. */
+void xl_guards_complain(int error, const char *consequence);
+
+/* Lets root's descendants have spools after they drop its privileges. Not holding the drain. */
+void xl_guards_admit_workers(void);
+
+/* quiet.c is mode=auto. */
+
+/* For open and for a forked child. */
+void xl_quiet_start(void);
+
+static inline bool xl_log_is_quiet(void)
+{
+    return xl_log.mode == XL_MODE_AUTO;
+}
+
+/* Writes a line through. False if the log is busy, or has just turned so; then it does nothing. */
+bool xl_quiet_deliver(struct xl_store *store, const struct xl_origin *origin,
+                      const struct xl_draft *draft);
+
+/* For an ERROR line that a busy log has buffered. False if such lines have spent their budget. */
+bool xl_busy_write_error(void);
+
+/* For the flusher: turns quiet, unless a line is pending or under way. Holding the drain. */
+bool xl_busy_end(void);
+
+/* budget.c: the time that callers may spend writing. It fills again by a thousandth of the time. */
+
+struct xl_budget {
+    _Atomic int64_t left;
+    _Atomic int64_t filled_at;
+};
+
+struct xl_expense {
+    struct xl_usage usage;
+    int64_t started;
+    uint64_t written;
+};
+
+void xl_budget_reset(struct xl_budget *budget);
+
+/* False if nothing is left. */
+bool xl_budget_allows(struct xl_budget *budget);
+struct xl_expense xl_expense_begin(void);
+void xl_budget_charge(struct xl_budget *budget, const struct xl_expense *expense);
+
+/*
+ * flusher.c: the thread of a busy log, and of mode=background. It is there only while threads that
+ * log are: it must not keep a process alive, and a forked child has none. The next log call starts
+ * another.
+ */
+
+void xl_flusher_enable(void);
+
+/* Starts it unless it runs. 0, or a negative errno; -ESHUTDOWN if callers are to do without. */
+int xl_flusher_start(void);
+
+/* Also disables it. A flusher that is stuck in a sink is left to end by itself. */
+void xl_flusher_stop(void);
+
+void xl_flusher_forked(void);
 
 /* exit.c: installs the handlers for exit() and quick_exit(), once. */
 void xl_log_watch_exit(void);
@@ -90,8 +170,8 @@ void xl_log_before_fork(void);
 void xl_log_after_fork(void);
 void xl_log_after_fork_in_child(void);
 
-/* Before a line: gives a forked child its spool, if xl_log.wants_spool. */
-void xl_log_open_child_spool(struct xl_store *store);
+/* Before a line, if xl_log.needs_guards. */
+void xl_log_guard_child(struct xl_store *store);
 
 /* submit.c: the ways into the log for a call that does not take the fast path. */
 

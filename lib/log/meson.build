@@ -1,3 +1,4 @@
 sources += files(
-  'deliver.c', 'emergency.c', 'exit.c', 'fork.c', 'open.c', 'phase.c', 'recovery.c', 'submit.c',
+  'budget.c', 'deliver.c', 'emergency.c', 'environment.c', 'exit.c', 'flusher.c', 'fork.c',
+  'guards.c', 'open.c', 'quiet.c', 'recovery.c', 'submit.c',
 )

@@ -6,12 +6,14 @@
 
 #include "buffer/loggers.h"
 #include "buffer/store.h"
-#include "drain/drain.h"
-#include "drain/flusher.h"
+#include "crash/crash.h"
+#include "drain/schedule.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "spool/spool.h"
 #include "text/format.h"
+
+struct xl_log xl_log;
 
 static struct xl_settings *const settings = &xl_log.settings;
 
@@ -82,6 +84,8 @@ int xl_log_add_sink(const char *text, struct xl_callback callback)
         xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
         xl_owner_acquire(XL_URGENT, XL_NEVER);
         error = xl_sinks_add(&sink->settings, settings, callback);
+        if (!error)
+            xl_recovery_add_sink();
         xl_drain_release();
     }
     if (error) {
@@ -94,47 +98,84 @@ int xl_log_add_sink(const char *text, struct xl_callback callback)
     return 0;
 }
 
-struct xl_store *xl_log_new_store(void)
+struct xl_store *xl_log_attach(struct xl_store *store)
 {
     for (size_t i = 0; i < XL_COUNTERS; i++)
         xl_counters[i] = 0;
     xl_count(XL_ACCEPTED, -xl_threads_lines());
     xl_schedule_reset(settings->flush);
-    struct xl_store *const store = xl_store_create(settings->memory, settings->max_line,
-                                                   settings->spool[0] ? XL_SPOOL_LANES : XL_LANES);
+    if (!store)
+        store = xl_store_create(settings->memory, settings->max_line, XL_LANES);
     if (!store || !xl_pass_attach(store)) {
         xl_store_destroy(store);
         return NULL;
     }
-    store->drain_each_page = settings->mode == XL_MODE_BUFFERED;
+    if (settings->mode == XL_MODE_BUFFERED)
+        store->drain_each_page = true;
     return store;
 }
 
-static int open_sinks_and_spool(struct xl_store *store)
+static int open_sinks(void)
 {
     int error = xl_sinks_add(&settings->sink, settings, (struct xl_callback){0});
     for (size_t i = 0; !error && i < added_count; i++)
         error = xl_sinks_add(&added[i]->settings, settings, added[i]->callback);
-    if (error || !settings->spool[0] || xl_exit_has_begun())
-        return error;
-    error = xl_spool_open(settings->spool, settings->name, store);
-    if (!error)
-        xl_log_recover();
     return error;
+}
+
+static void choose_mode(void)
+{
+    const bool is_auto = settings->mode == XL_MODE_AUTO;
+    xl_log.drops = settings->overflow == XL_OVERFLOW_DROP;
+    xl_log.adapts =
+        is_auto && !xl_log.drops && (settings->io != XL_IO_URING || xl_sinks_have_terminal());
+    xl_log.mode = is_auto ? XL_MODE_BACKGROUND : settings->mode;
+    if (xl_log.adapts)
+        xl_quiet_start();
+}
+
+bool xl_log_needs_guards(void)
+{
+    return !xl_log.adapts && !xl_exit_has_begun() &&
+           (xl_log.mode != XL_MODE_UNBUFFERED || xl_log.drops);
+}
+
+/* A directory that is named gets a file even if none is needed yet, to show what is wrong with it.
+ */
+static int open_spool(struct xl_store *store)
+{
+    const uint64_t program = settings->spool.choice == XL_SPOOL_NONE ? 0 : xl_program_digest();
+    xl_spool_identity = (struct xl_spool_identity){
+        .program = program ? xl_digest(program, settings->name, strlen(settings->name)) : 0};
+    xl_spool_identity.sinks = xl_sinks_digest(XL_SINKS, xl_spool_identity.program);
+    int error = xl_spool_locate(settings, xl_sinks_digest(1, xl_spool_identity.program));
+    if (error)
+        return error;
+    xl_recovery_start();
+    if (settings->spool.choice != XL_SPOOL_NAMED || xl_exit_has_begun()) {
+        if (xl_log_needs_guards())
+            xl_guards_set_up_anyway(store);
+        return 0;
+    }
+    error = xl_log_needs_guards() ? xl_guards_set_up(store) : xl_spool_open(store);
+    if (error)
+        return xl_fail(error, "Cannot make a spool file in '%s': %s.", settings->spool.path,
+                       strerror(-error));
+    if (!xl_log_needs_guards())
+        xl_guards_take_down(store);
+    xl_guards_admit_workers();
+    return 0;
 }
 
 static int start_draining(void)
 {
-    const enum xl_mode automatic =
-        xl_sinks_have_terminal() ? XL_MODE_UNBUFFERED : XL_MODE_BACKGROUND;
-    xl_log.mode = settings->mode == XL_MODE_AUTO ? automatic : settings->mode;
-    xl_log.drops = settings->overflow == XL_OVERFLOW_DROP;
     int error = 0;
     if (xl_log_mode() == XL_MODE_LOOP) {
         error = xl_wake_open();
-    } else if (xl_log_mode() == XL_MODE_BACKGROUND) {
+    } else if (xl_log_mode() == XL_MODE_BACKGROUND || xl_log_mode() == XL_MODE_AUTO) {
+        /* The flusher lasts while a registered thread does, and this one is likely to. */
         xl_flusher_enable();
-        error = xl_thread_register() ? xl_flusher_start() : -ENOMEM;
+        error = !xl_thread_register() ? -ENOMEM : xl_log.adapts ? 0 : xl_flusher_start();
     }
     if (!error || error == -ESHUTDOWN)
         return 0;
@@ -149,26 +190,33 @@ static void tear_down(struct xl_store *store, bool in_use)
     xl_owner_forbid_takeover();
     if (xl_pass_is_clear())
         xl_spool_remove();
+    xl_default_handlers_remove();
     xl_sinks_close();
+    xl_drop_box_remove();
+    xl_spool_disable();
     xl_pass_attach(NULL);
     xl_slots_forget(false);
     xl_spool_close(in_use);
-    xl_log.wants_spool = false;
+    xl_log.needs_guards = false;
     xl_wake_close();
     if (!in_use)
         xl_store_destroy(store);
 }
 
-static int start(void)
+int xl_log_start(void)
 {
     xl_log_watch_exit();
     xl_barrier_prepare();
     xl_owner_acquire(XL_URGENT, XL_NEVER);
     xl_owner_forbid_takeover();
     xl_clock_start(settings->clock == XL_CLOCK_AUTO);
-    struct xl_store *const store = xl_log_new_store();
-    int error = store ? open_sinks_and_spool(store)
+    struct xl_store *const store = xl_log_attach(NULL);
+    int error = store ? open_sinks()
                       : xl_fail(-ENOMEM, "There is no room for memory=%zu.", settings->memory);
+    if (!error) {
+        choose_mode();
+        error = open_spool(store);
+    }
     if (!error)
         error = start_draining();
     if (error) {
@@ -185,12 +233,11 @@ int xl_log_open(const char *text)
 {
     if (xl_log.store)
         return xl_fail(-EALREADY, "The log is open already.");
-    *settings = *preset();
-    int error = xl_settings_parse(settings, text);
+    static struct xl_settings program;
+    program = *preset();
+    int error = xl_settings_parse(&program, text);
     if (!error)
-        error = xl_settings_finish(settings);
-    if (!error)
-        error = start();
+        error = xl_log_open_with_environment(&program);
     if (error)
         return error;
     /* Last, so that a failed open leaves the levels as they were. */
@@ -202,6 +249,23 @@ int xl_log_open(const char *text)
     return error;
 }
 
+void xl_log_say(const char *text)
+{
+    xl_owner_acquire(XL_URGENT, XL_NEVER);
+    if (xl_passes.serial)
+        xl_sinks_say("%s", text);
+    xl_drain_release();
+}
+
+bool xl_log_finish_lines(void)
+{
+    xl_passes.saves_stalled = false;
+    const bool in_time = xl_flush_or_give_up(xl_log.drops);
+    if (in_time)
+        xl_recovery_collect(XL_ON_CLOSE);
+    return in_time;
+}
+
 /* Calls that are under way may be waiting for pages, so this keeps draining meanwhile. */
 bool xl_log_finish_calls(int64_t limit, bool *in_time)
 {
@@ -210,8 +274,10 @@ bool xl_log_finish_calls(int64_t limit, bool *in_time)
         const bool finished =
             xl_threads_quiesce(xl_after(XL_RETRY_INTERVAL)) && xl_slots_are_idle();
         const bool last = finished || xl_monotonic() > deadline;
-        if (*in_time)
-            *in_time = xl_flush_or_give_up();
+        /* After a sink has been given up on, the others go on; after a stuck write, nothing does.
+         */
+        if (*in_time || xl_sinks_are_abandoned())
+            *in_time &= xl_flush_or_give_up(xl_log.drops);
         if (last) {
             xl_flusher_stop();
             return finished;
@@ -226,7 +292,7 @@ int xl_log_close(void)
     if (!store)
         return 0;
     /* The bulk goes first, while other threads' lines still reach the sinks. */
-    bool in_time = xl_flush_or_give_up();
+    bool in_time = xl_log_finish_lines();
     xl_log.store = NULL;
     xl_phase_set(XL_CLOSING);
     const bool in_use =
@@ -234,15 +300,15 @@ int xl_log_close(void)
 
     if (!xl_owner_acquire(XL_URGENT, xl_after(XL_OWNER_LIMIT))) {
         xl_sinks_resume();
-        if (xl_log_mode() == XL_MODE_BACKGROUND)
+        if (xl_log_mode() == XL_MODE_BACKGROUND || xl_log.adapts)
             xl_flusher_enable();
         xl_log.store = store;
         xl_phase_set(XL_OPEN);
         return xl_fail(-ETIMEDOUT, "The log is still open, as a write or a callback is stuck.");
     }
     struct xl_outcome outcome;
-    xl_pass(XL_PRIMARY, false, &outcome);
-    const int down = xl_passes.down;
+    xl_drain_finish(XL_PRIMARY, &outcome);
+    const int down = outcome.down;
     tear_down(store, in_use);
     xl_phase_set(XL_CLOSED);
     xl_drain_release();
@@ -254,6 +320,6 @@ int xl_log_close(void)
     xl_loggers_reset();
     const int error = xl_flush_result(down);
     if (!in_time)
-        return xl_fail(-ETIMEDOUT, "A sink took nothing for two seconds, and its lines were lost.");
+        return xl_fail(-ETIMEDOUT, "A sink stalled, and its lines were left in the spool or lost.");
     return error;
 }

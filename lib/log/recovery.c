@@ -1,4 +1,8 @@
-/* Goes through a service's spool files, and decides what becomes of each. */
+/*
+ * Goes through the files that dead processes of this log left, and decides what becomes of each.
+ * Open does so, and so does a busy log from time to time. A quiet one looks again only if it has
+ * children, or has had to leave a file.
+ */
 #include "log/log.h"
 
 #include <fcntl.h>
@@ -6,13 +10,30 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "drain/drain.h"
+#include "os/deadlines.h"
 #include "spool/spool.h"
 #include "text/format.h"
 
+/* Looking takes at most this share of the time. */
+enum { TIME_SHARE = 100 };
+
+static _Atomic bool has_children;
+static _Atomic bool has_left_files;
+static _Atomic int64_t next_look;
+static _Atomic int64_t not_before; /* after a sink has failed a recovery */
+
+static _Atomic uint64_t expired_for; /* the serial of a store */
+
+/* It belongs to the drain. */
+static int64_t opened_at;
+
 struct recovery {
     int directory;
-    bool sinks_failed; /* so later files wait, to stay in order and to keep open short */
+    enum xl_claim claim;
+    bool is_first;         /* it says why a file is kept */
+    bool waits_for_sinks;  /* the program may yet add those that the dead process had */
+    bool sinks_failed;     /* so later files wait, to stay in order and to keep open short */
+    unsigned failed_sinks; /* the same for backlog files, as bits */
 };
 
 /* What there is to say about one file. */
@@ -23,8 +44,28 @@ struct result {
     struct xl_spool_name aside; /* its new name, or empty */
 };
 
+static int replay_backlog(struct recovery *recovery, int fd, struct result *result)
+{
+    struct xl_backlog_reader reader;
+    int error = xl_backlog_read(&reader, fd);
+    const int sink = error ? -1 : xl_sinks_match(reader.header.sink);
+    if (sink < 0)
+        result->unclaimed = reader.lines;
+    else if (recovery->failed_sinks & 1U << sink)
+        error = XL_REPLAY_SINK_FAILED;
+    else
+        error = xl_backlog_replay(&reader, fd, sink);
+    if (sink >= 0 && error == XL_REPLAY_SINK_FAILED)
+        recovery->failed_sinks |= 1U << sink;
+    result->damage = reader.is_damaged;
+    free(reader.bytes);
+    return error;
+}
+
 static int replay_file(struct recovery *recovery, int fd, struct result *result)
 {
+    if (xl_is_backlog(fd))
+        return replay_backlog(recovery, fd, result);
     struct xl_spool_reader *reader = NULL;
     int error = xl_spool_read(&reader, fd);
     if (error)
@@ -34,7 +75,7 @@ static int replay_file(struct recovery *recovery, int fd, struct result *result)
         error = 0;
     else if (recovery->sinks_failed)
         error = XL_REPLAY_SINK_FAILED;
-    else if (!xl_spool_size_is_allowed(xl_spool_size(&reader->header)))
+    else if (xl_spool_size(&reader->header) > xl_file_size_limit())
         error = -EFBIG;
     else
         error = xl_spool_replay(reader, fd, xl_log.settings.max_line);
@@ -58,13 +99,34 @@ static void set_aside(int directory, const char *name, const char *why, struct r
         result->aside = aside;
 }
 
+/* In a directory that the user named, `name` alone decides. */
+static bool is_for_us_now(const struct recovery *recovery, int fd)
+{
+    const struct xl_spool_identity theirs = xl_identity_of(fd);
+    const struct xl_spool_identity *const ours = &xl_spool_identity;
+    if (recovery->waits_for_sinks && theirs.late_sinks > ours->late_sinks) {
+        has_left_files = true;
+        return false;
+    }
+    return xl_spool_is_named() || (theirs.sinks && theirs.sinks == ours->sinks) ||
+           (theirs.program && theirs.program == ours->program);
+}
+
 static void recover_file(struct recovery *recovery, const char *name, struct result *result)
 {
     const int directory = recovery->directory;
-    const int fd = xl_spool_claim(directory, name, true);
+    const int fd = xl_spool_claim(directory, name, recovery->claim);
     if (fd < 0) {
-        const bool is_not_ours = fd == -EBUSY || fd == -ENOENT || fd == -EPERM || fd == -ELOOP;
+        const bool is_not_ours =
+            fd == -EBUSY || fd == -EACCES || fd == -ENOENT || fd == -EPERM || fd == -ELOOP;
         result->error = is_not_ours ? 0 : fd;
+        return;
+    }
+    const bool is_draft = xl_has_suffix(name, XL_DRAFT_SUFFIX);
+    if (is_draft)
+        XL_SYS_SURE(unlinkat(directory, name, 0));
+    if (is_draft || !is_for_us_now(recovery, fd)) {
+        XL_SYS_SURE(close(fd));
         return;
     }
     XL_STEP("recover: claimed");
@@ -84,9 +146,11 @@ static void recover_file(struct recovery *recovery, const char *name, struct res
     XL_SYS_SURE(close(fd));
 }
 
-static void report(const char *name, const struct result *result)
+static void report(const struct recovery *recovery, const char *name, const struct result *result)
 {
     const bool moved = result->aside.text[0];
+    if (!moved && !recovery->is_first)
+        return;
     const char *const fate = moved ? "set aside as " : "kept";
     if (result->error)
         xl_sinks_say("cannot recover the spool %s: %s; it is %s%s", name,
@@ -103,45 +167,123 @@ static void report(const char *name, const struct result *result)
                      (unsigned long long)result->unclaimed, name, fate, result->aside.text);
 }
 
-static int recover_files(struct recovery *recovery, const char *service)
+static int recover_files(struct recovery *recovery)
 {
     struct xl_spool_list list;
-    int error = xl_spool_list(&list, xl_spool_directory, service, XL_SPOOL_SUFFIX);
+    int error = xl_spool_list(&list, recovery->directory, xl_spool_prefix());
     struct result *const results = error ? NULL : XL_ALLOC(calloc(list.count + 1, sizeof *results));
     for (size_t i = 0; results && i < list.count; i++)
         recover_file(recovery, list.names[i].text, &results[i]);
     /* Last, since a complaint about one file would end the torn line that another completes. */
     for (size_t i = 0; results && i < list.count; i++)
-        report(list.names[i].text, &results[i]);
+        report(recovery, list.names[i].text, &results[i]);
     error = error || results ? error : -ENOMEM;
     free(results);
     free(list.names);
     return error;
 }
 
-static void remove_drafts(int directory, const char *service)
+static void recover_directory(void *context, enum xl_spool_area area, int directory)
 {
-    struct xl_spool_list list;
-    xl_spool_list(&list, xl_spool_directory, service, XL_SPOOL_SUFFIX XL_SPOOL_DRAFT);
-    for (size_t i = 0; i < list.count; i++) {
-        const int fd = xl_spool_claim(directory, list.names[i].text, true);
-        if (fd < 0)
-            continue;
-        XL_SYS_SURE(unlinkat(directory, list.names[i].text, 0));
-        XL_SYS_SURE(close(fd));
-    }
-    free(list.names);
+    struct recovery *const recovery = context;
+    if (!xl_spool_has_unlocked(directory, xl_spool_prefix()))
+        return;
+    recovery->directory = directory;
+    recovery->claim = area == XL_DROP_BOX ? XL_CLAIM_WORKER : XL_CLAIM_OWN;
+    const int error = recover_files(recovery);
+    if (error && recovery->is_first)
+        xl_sinks_say("cannot look for spools in %s: %s", xl_spool_path(), strerror(-error));
+    xl_spool_area_tidy(area);
 }
 
-void xl_log_recover(void)
+static void look(bool is_first, bool waits_for_sinks)
 {
-    struct recovery recovery = {.directory = xl_spool_directory_open(xl_spool_directory)};
-    int error = XL_MIN(recovery.directory, 0);
-    if (!error) {
-        remove_drafts(recovery.directory, xl_log.settings.name);
-        error = recover_files(&recovery, xl_log.settings.name);
-        XL_SYS_SURE(close(recovery.directory));
+    const int64_t started = xl_monotonic();
+    const uint64_t lost = xl_counted(XL_LOST_ERROR);
+    struct recovery recovery = {.is_first = is_first, .waits_for_sinks = waits_for_sinks};
+    has_left_files = false;
+    xl_spool_areas_visit(recover_directory, &recovery);
+    const int64_t now = xl_monotonic();
+    const int64_t pause = (now - started) * TIME_SHARE;
+    next_look = now + XL_MIN(pause, XL_COLLECT_INTERVAL);
+    if (!recovery.sinks_failed && !recovery.failed_sinks)
+        return;
+    /* A try is cheap while a collector is down. On a full disk it is not, and counts lines as lost.
+     */
+    has_left_files = true;
+    not_before = now + (xl_counted(XL_LOST_ERROR) != lost ? XL_COMPLAINT_INTERVAL
+                                                          : XL_MIN(pause, XL_COMPLAINT_INTERVAL));
+}
+
+/* Once for each process that adds files to a directory. */
+static void expire(void)
+{
+    if (expired_for == xl_passes.serial)
+        return;
+    expired_for = xl_passes.serial;
+    const size_t deleted = xl_spool_expire();
+    if (deleted > 0)
+        xl_sinks_say("deleted %zu spool file%s that no process came back for", deleted,
+                     deleted == 1 ? "" : "s");
+}
+
+void xl_recovery_start(void)
+{
+    has_children = has_left_files = false;
+    not_before = 0;
+    opened_at = xl_monotonic();
+    if (!xl_spool_is_enabled())
+        return;
+    look(true, true);
+    if (xl_log_needs_guards())
+        expire();
+}
+
+void xl_recovery_add_sink(void)
+{
+    xl_spool_identity.late_sinks++;
+    xl_spool_identity.sinks = xl_sinks_digest(XL_SINKS, xl_spool_identity.program);
+    xl_spool_update_identity();
+    if (has_left_files && xl_pass_is_between_batches()) {
+        xl_owner_forbid_takeover();
+        look(false, true);
     }
-    if (error)
-        xl_sinks_say("cannot look for spools in %s: %s", xl_spool_directory, strerror(-error));
+}
+
+static bool is_due(enum xl_occasion occasion)
+{
+    if (xl_sinks_take_released())
+        has_left_files = true;
+    if (!xl_spool_is_enabled() || (occasion != XL_ON_BUSY_PASS && !has_children && !has_left_files))
+        return false;
+    const int64_t now = xl_monotonic();
+    if (occasion == XL_ON_BUSY_PASS)
+        return now >= not_before &&
+               (now >= next_look + XL_COLLECT_INTERVAL || expired_for != xl_passes.serial);
+    return now >= not_before && (occasion != XL_ON_QUIET_LINE || now >= next_look);
+}
+
+void xl_recovery_collect(enum xl_occasion occasion)
+{
+    if (!is_due(occasion) || !xl_owner_acquire(XL_NORMAL, xl_after(XL_OWNER_SHORT_LIMIT)))
+        return;
+    if (xl_pass_is_between_batches() && !xl_passes.waiting_since && xl_phase() == XL_OPEN) {
+        xl_owner_forbid_takeover();
+        look(false, occasion < XL_ON_FLUSH && xl_monotonic() < opened_at + XL_LATE_SINK_LIMIT);
+        if (occasion == XL_ON_BUSY_PASS)
+            expire();
+    }
+    xl_drain_release();
+}
+
+void xl_recovery_note_child(void)
+{
+    has_children = true;
+}
+
+/* The parent may be about to leave without its exit handlers, as in daemon(3). */
+void xl_recovery_forked(bool left_lines)
+{
+    has_children = left_lines;
+    has_left_files = false;
 }

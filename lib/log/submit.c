@@ -7,8 +7,7 @@
 #include "buffer/fields.h"
 #include "buffer/loggers.h"
 #include "buffer/registry.h"
-#include "drain/drain.h"
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 #include "log/log.h"
 #include "os/signals.h"
 #include "text/format.h"
@@ -154,8 +153,8 @@ static void submit(const struct xl_call *call, int host_errno)
         submit_text(&submission);
         return;
     }
-    if (xl_log.wants_spool)
-        xl_log_open_child_spool(submission.store);
+    if (xl_log.needs_guards)
+        xl_log_guard_child(submission.store);
     if (!submit_arguments(&submission))
         submit_text(&submission);
     atomic_store_explicit(&xl_self->fast_epoch, fast_path_allowed() ? epoch : XL_NO_EPOCH,

@@ -106,6 +106,16 @@ static inline struct xl_span xl_span_take(struct xl_span *from, size_t size)
     return (struct xl_span){from->data - size, size};
 }
 
+/* 64-bit FNV-1a. Start from XL_DIGEST_SEED. */
+#define XL_DIGEST_SEED UINT64_C(14695981039346656037)
+
+static inline uint64_t xl_digest(uint64_t digest, const void *data, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        digest = (digest ^ ((const uint8_t *)data)[i]) * UINT64_C(1099511628211);
+    return digest;
+}
+
 /* ASCII only, whatever the locale. */
 static inline char xl_lower(char c)
 {

@@ -4,9 +4,10 @@
 #include "os/time.h"
 
 /* clang-format off */
-#define XL_STALL_LIMIT           (2 * XL_SECOND)  /* a sink that takes nothing */
-#define XL_SLOW_SINK_LIMIT       (10 * XL_SECOND) /* one that keeps taking bytes, at close and exit */
-#define XL_FORK_DROP_LIMIT       (250 * XL_MS)    /* the flush before a fork, with overflow=drop */
+#define XL_STALL_LIMIT           (2 * XL_SECOND)  /* a sink that takes nothing, in running time */
+#define XL_SHORT_STALL_LIMIT     (250 * XL_MS)    /* the same with overflow=drop, or on a second signal */
+#define XL_CALLER_STALL_LIMIT    (50 * XL_MS)     /* the same for a fork or an ERROR line */
+#define XL_CALLER_FLUSH_LIMIT    (250 * XL_MS)    /* those two in all, if a spool has the lines */
 #define XL_OWNER_LIMIT           (2 * XL_SECOND)  /* the drain or the flusher, at close and exit */
 #define XL_GIVE_UP_LIMIT         (500 * XL_MS)    /* the drain, in order to give up on a sink */
 #define XL_OWNER_SHORT_LIMIT     (100 * XL_MS)    /* the drain, for one who can do without it */
@@ -15,9 +16,9 @@
 #define XL_RESERVATION_LIMIT     XL_SECOND        /* a waiter that does not take its free pages */
 #define XL_CONTROL_LIMIT         (4 * XL_SECOND)  /* another thread's open, close or fork, at exit */
 #define XL_LAST_PASS_LIMIT       (250 * XL_MS)    /* the last pass of an exit */
-#define XL_CRASH_LINES_LIMIT     (1500 * XL_MS)   /* a crash handler's drain of the pending lines */
-#define XL_CRASH_REPORT_LIMIT    (500 * XL_MS)    /* and of its report */
+#define XL_HOLDER_LIMIT          (750 * XL_MS)    /* the drain, before a dying process takes it over */
 #define XL_CRASH_STEP_LIMIT      (3 * XL_SECOND)  /* any one step of that handler */
+#define XL_HOST_HANDLER_LIMIT    (10 * XL_SECOND) /* a crash handler of the host's is unbuffered */
 #define XL_EMERGENCY_FLUSH_LIMIT (1850 * XL_MS)   /* with a short wait for the drain, under 2 s */
 #define XL_EXIT_PARK_LIMIT       XL_SECOND        /* other threads are parked in XL_EXITING, */
 #define XL_EXITED_PARK_LIMIT     (250 * XL_MS)    /* in the phases after it, */
@@ -27,6 +28,10 @@
 #define XL_RING_PROBE_LIMIT      (10 * XL_SECOND) /* the end of the trial ring's kernel thread */
 #define XL_CONNECT_LIMIT         (5 * XL_SECOND)  /* a connection to a collector */
 #define XL_STORE_DELAY_LIMIT     (200 * XL_US)    /* a store to show, without membarrier() */
+#define XL_WRITE_BUDGET          (5 * XL_MS)      /* what callers may spend writing, with mode=auto */
+#define XL_PREEMPTED_WRITE_LIMIT (100 * XL_US)    /* the charge for time that others had the processor */
+#define XL_BUSY_SILENCE_LIMIT    (2 * XL_SECOND)  /* a busy log with no line */
+#define XL_LATE_SINK_LIMIT       XL_SECOND        /* a recovery, for sinks that are added after open */
 
 #define XL_POLL_INTERVAL            XL_MS           /* conditions that nothing announces */
 #define XL_HANDOVER_INTERVAL        (50 * XL_US)    /* the flusher, while an urgent waiter wakes */
@@ -34,7 +39,10 @@
 #define XL_WAITER_STALL_INTERVAL    (100 * XL_MS)   /* a stalled sink may be closed or given up on */
 #define XL_FLUSHER_STALL_INTERVAL   (500 * XL_MS)   /* the same, for the flusher */
 #define XL_RETRY_INTERVAL           (10 * XL_MS)    /* a stalled sink that cannot be polled */
-#define XL_CHECK_INTERVAL           (100 * XL_MS)   /* a file's name, and descriptors */
+#define XL_CHECK_INTERVAL           (100 * XL_MS)   /* a file, while unbuffered lines keep coming */
+#define XL_CHECK_GAP_INTERVAL       (10 * XL_US)    /* within this of each other */
+#define XL_COLLECT_INTERVAL         XL_SECOND       /* dead processes' spools */
+#define XL_BUSY_RETRY_INTERVAL      XL_SECOND       /* a log that could not turn busy */
 #define XL_FIFO_OPEN_INTERVAL       (250 * XL_MS)   /* a FIFO with no reader */
 #define XL_ROTATION_RETRY_INTERVAL  XL_SECOND       /* a rotation that failed */
 #define XL_RECONNECT_FIRST_INTERVAL (50 * XL_MS)    /* a collector that is down; it doubles, */

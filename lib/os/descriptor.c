@@ -72,6 +72,30 @@ int xl_sync_file_system(int fd)
     return XL_SYS(syncfs(fd)) < 0 ? -errno : 0;
 }
 
+int xl_read_at(int fd, void *out, size_t size, uint64_t offset)
+{
+    for (size_t got = 0; got < size;) {
+        const ssize_t more =
+            XL_SYS(pread(fd, (char *)out + got, size - got, (off_t)(offset + got)));
+        if (more < 0 && errno != EINTR)
+            return -errno;
+        if (more == 0) {
+            memset((char *)out + got, 0, size - got);
+            break;
+        }
+        got += (size_t)XL_MAX(more, 0);
+    }
+    return 0;
+}
+
+uint64_t xl_next_data(int fd, uint64_t offset)
+{
+    const off_t found = XL_SYS(lseek(fd, (off_t)offset, SEEK_DATA));
+    if (found < 0)
+        return errno == ENXIO ? UINT64_MAX : offset;
+    return XL_MAX((uint64_t)found, offset);
+}
+
 const char *xl_next_file(struct xl_listing *listing)
 {
     /* The kernel's record. readdir() would need opendir(), which allocates. */
@@ -93,7 +117,7 @@ const char *xl_next_file(struct xl_listing *listing)
         }
         entry = (const void *)(listing->room + listing->at);
         listing->at += entry->size;
-    } while (entry->type != DT_REG && entry->type != DT_UNKNOWN);
+    } while (entry->type != (listing->directories ? DT_DIR : DT_REG) && entry->type != DT_UNKNOWN);
     return entry->name;
 }
 

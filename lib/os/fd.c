@@ -19,7 +19,8 @@ static int remember(struct xl_fd *fd, int number)
     }
     atomic_store_explicit(&fd->device, status.st_dev, memory_order_relaxed);
     atomic_store_explicit(&fd->inode, status.st_ino, memory_order_relaxed);
-    atomic_store_explicit(&fd->number, number, memory_order_relaxed);
+    /* Release: pairs with xl_fd_number(), for a reader on another thread. */
+    atomic_store_explicit(&fd->number, number, memory_order_release);
     return 0;
 }
 
@@ -39,17 +40,25 @@ int xl_fd_adopt(struct xl_fd *fd, int number)
     return moved < 0 ? -error : remember(fd, moved);
 }
 
+int xl_fd_duplicate(struct xl_fd *fd, int number)
+{
+    return xl_fd_adopt(fd, XL_SYS(fcntl(number, F_DUPFD_CLOEXEC, FIRST_FREE_NUMBER)));
+}
+
 int xl_fd_number(const struct xl_fd *fd)
 {
-    const int number = atomic_load_explicit(&fd->number, memory_order_relaxed);
+    const int number = atomic_load_explicit(&fd->number, memory_order_acquire);
     return number ? number : -1;
 }
 
 bool xl_fd_is_ours(const struct xl_fd *fd)
 {
     const int number = xl_fd_number(fd);
-    if (number < 0)
-        return false;
+    return number >= 0 && xl_fd_is_at(fd, number);
+}
+
+bool xl_fd_is_at(const struct xl_fd *fd, int number)
+{
     struct stat status = {0};
     if (XL_SYS(fstat(number, &status)) < 0)
         return errno != EBADF;

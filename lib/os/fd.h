@@ -10,7 +10,7 @@
 
 #include "os/base.h"
 
-/* Relaxed atomics, so that a handler may look while the owner replaces the descriptor. */
+/* Atomics, so that a handler may look while the owner replaces the descriptor. */
 struct xl_fd {
     _Atomic int number; /* 0, which is never ours, when there is none */
     _Atomic uint64_t device;
@@ -23,11 +23,15 @@ struct xl_fd {
  */
 int xl_fd_adopt(struct xl_fd *fd, int number);
 
+/* Duplicates a descriptor of the host's. 0 or a negative errno. */
+int xl_fd_duplicate(struct xl_fd *fd, int number);
+
 /* -1 when there is none. */
 int xl_fd_number(const struct xl_fd *fd);
 
-/* Costs a system call. */
+/* Each costs a system call. The second asks whether another number leads to the same file. */
 bool xl_fd_is_ours(const struct xl_fd *fd);
+bool xl_fd_is_at(const struct xl_fd *fd, int number);
 
 /* Leaves the number alone if it has become the host's. */
 void xl_fd_close(struct xl_fd *fd);
@@ -111,10 +115,17 @@ void xl_write_to_stderr(struct xl_span text, int64_t deadline);
 /* Puts all files of the file system on disk. 0 or a negative errno. */
 int xl_sync_file_system(int fd);
 
-/* The regular files of an open directory. It starts zeroed, but for `fd`. */
+/* Fills what the file lacks with zeroes. 0 or a negative errno. */
+int xl_read_at(int fd, void *out, size_t size, uint64_t offset);
+
+/* The next offset of a sparse file that is not in a hole; UINT64_MAX if there is none. */
+uint64_t xl_next_data(int fd, uint64_t offset);
+
+/* The regular files of an open directory. It starts zeroed, but for the first two. */
 struct xl_listing {
     int fd;
-    int error; /* a negative errno, if that is why the listing ended */
+    bool directories; /* list those instead, with . and .. */
+    int error;        /* a negative errno, if that is why the listing ended */
     long at, size;
     _Alignas(uint64_t) char room[2048];
 };

@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "os/signals.h"
+
 __attribute__((weak)) void __tsan_acquire(void *address);
 __attribute__((weak)) void __tsan_release(void *address);
 __attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line);
 __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
 
 static XL_THREAD_LOCAL int ignore_depth;
+static XL_THREAD_LOCAL sigset_t *hosts_mask;
 
 /* Only their addresses are used, as the names of two orderings. */
 static char lines, callbacks;
@@ -27,6 +30,23 @@ void xl_host_restore(struct xl_host_state host)
     xl_tsan_ignore(false);
     pthread_setcancelstate(host.cancel_state, NULL);
     errno = host.error;
+}
+
+void xl_host_defer_signals(sigset_t *mask)
+{
+    xl_signals_block(mask);
+    hosts_mask = mask;
+}
+
+void xl_host_resume_signals(const sigset_t *mask)
+{
+    hosts_mask = NULL;
+    xl_signals_restore(mask);
+}
+
+bool xl_host_defers_signals(void)
+{
+    return hosts_mask != NULL;
 }
 
 bool xl_host_has_tsan(void)
@@ -63,7 +83,12 @@ void xl_host_call(struct xl_callback callback, enum crosslog_level level, struct
     xl_tsan_after_callbacks();
     if (xl_host_has_tsan())
         __tsan_acquire(&lines);
+    sigset_t *const mask = hosts_mask;
+    if (mask)
+        xl_host_resume_signals(mask);
     callback.function(callback.context, level, line.data, line.size);
+    if (mask)
+        xl_host_defer_signals(mask);
     if (xl_host_has_tsan())
         __tsan_release(&callbacks);
     for (int i = 0; i < depth; i++)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <crosslog.h>
+#include <signal.h>
 
 #include "os/base.h"
 
@@ -20,6 +21,11 @@ struct xl_host_state {
 /* These bracket all library code but the fast path. They may nest. */
 struct xl_host_state xl_host_save(void);
 void xl_host_restore(struct xl_host_state host);
+
+/* Between these two, the host's signals wait, except during callbacks. They do not nest. */
+void xl_host_defer_signals(sigset_t *mask);
+void xl_host_resume_signals(const sigset_t *mask);
+bool xl_host_defers_signals(void);
 
 /* Whether the process has ThreadSanitizer, and this library was built without it. */
 bool xl_host_has_tsan(void);

@@ -1,6 +1,9 @@
 #include "os/process.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,6 +45,33 @@ void xl_get_thread_name(char name[XL_KERNEL_NAME_SIZE])
 void xl_set_thread_name(const char *name)
 {
     XL_SYS_SURE(prctl(PR_SET_NAME, name));
+}
+
+uint64_t xl_program_digest(void)
+{
+    char bytes[PATH_MAX];
+    ssize_t size = XL_SYS(readlink("/proc/self/exe", bytes, sizeof bytes));
+    const int fd = size < 0 ? -1 : XL_SYS(open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC));
+    if (fd < 0)
+        return 0;
+    uint64_t digest = xl_digest(XL_DIGEST_SEED, bytes, (size_t)size);
+    /* The first argument only says how the program was called. */
+    for (bool is_first = true; (size = XL_SYS(read(fd, bytes, sizeof bytes))) > 0;
+         is_first = false) {
+        const size_t skipped = is_first ? strnlen(bytes, (size_t)size) : 0;
+        digest = xl_digest(digest, bytes + skipped, (size_t)size - skipped);
+    }
+    XL_SYS_SURE(close(fd));
+    return size < 0 ? 0 : digest;
+}
+
+struct xl_usage xl_thread_usage(void)
+{
+    struct rusage usage = {0};
+    XL_SYS_SURE(getrusage(RUSAGE_THREAD, &usage));
+    const int64_t running = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * XL_SECOND +
+                            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * XL_US;
+    return (struct xl_usage){running, usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
 void xl_join_or_detach(pthread_t thread, int64_t limit)

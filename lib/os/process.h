@@ -13,6 +13,18 @@ enum { XL_KERNEL_NAME_SIZE = 16 };
 void xl_get_thread_name(char name[XL_KERNEL_NAME_SIZE]);
 void xl_set_thread_name(const char *name);
 
+/* A digest of the executable's path and its arguments; 0 if they cannot be read. */
+uint64_t xl_program_digest(void);
+
+/* How this thread has spent its time so far. */
+struct xl_usage {
+    int64_t running;
+    long waits;
+    long preemptions;
+};
+
+struct xl_usage xl_thread_usage(void);
+
 /* Joins a thread, or detaches it if it takes too long. Not signal-safe. */
 void xl_join_or_detach(pthread_t thread, int64_t limit);
 

@@ -14,6 +14,9 @@ enum { NOTIFY_THREAD = 4, BY_SECCOMP = 1 };
 
 static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
+/* Its address tells our timers from the host's. */
+static char timer_mark;
+
 static void mask_all_but_faults(int how, sigset_t *previous)
 {
     sigset_t blocked;
@@ -71,7 +74,10 @@ int xl_signal_timer_start(int signal, int64_t delay)
     const struct {
         union sigval value;
         int signal, notify, thread, padding[12];
-    } request = {.signal = signal, .notify = NOTIFY_THREAD, .thread = (int)xl_tid()};
+    } request = {.value.sival_ptr = &timer_mark,
+                 .signal = signal,
+                 .notify = NOTIFY_THREAD,
+                 .thread = (int)xl_tid()};
     const struct itimerspec once = {.it_value = {delay / XL_SECOND, delay % XL_SECOND}};
     int timer = XL_NO_TIMER;
     if (XL_SYS(syscall(SYS_timer_create, CLOCK_MONOTONIC, &request, &timer)) < 0)
@@ -84,6 +90,11 @@ void xl_signal_timer_stop(int timer)
 {
     if (timer != XL_NO_TIMER)
         XL_SYS_SURE(syscall(SYS_timer_delete, timer));
+}
+
+bool xl_signal_is_from_timer(const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_mark;
 }
 
 uintptr_t xl_interrupted_at(const ucontext_t *context)

@@ -24,6 +24,7 @@ void xl_signal_resend(siginfo_t *info);
 enum { XL_NO_TIMER = -1 };
 int xl_signal_timer_start(int signal, int64_t delay);
 void xl_signal_timer_stop(int timer);
+bool xl_signal_is_from_timer(const siginfo_t *info);
 
 /* The instruction that a signal interrupted; 0 on an unknown processor. */
 uintptr_t xl_interrupted_at(const ucontext_t *context);

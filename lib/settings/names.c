@@ -50,8 +50,20 @@ bool xl_store_file(void *member, size_t size, struct xl_span text)
 
 bool xl_store_spool(void *member, size_t size, struct xl_span text)
 {
-    return means_none(text) ? xl_copy_text(member, size, XL_SPAN(""))
-                            : store_path(member, size, text);
+    (void)size;
+    struct xl_spool_settings *const spool = member;
+    enum xl_spool_choice choice = XL_SPOOL_NAMED;
+    if (means_none(text))
+        choice = XL_SPOOL_NONE;
+    else if (xl_is_word(xl_trim(text), "auto"))
+        choice = XL_SPOOL_AUTO;
+
+    if (choice != XL_SPOOL_NAMED)
+        spool->path[0] = '\0';
+    else if (!store_path(spool->path, sizeof spool->path, text))
+        return false;
+    spool->choice = choice;
+    return true;
 }
 
 static bool read_socket_path(struct xl_syslog_settings *syslog, struct xl_span text)

@@ -148,6 +148,11 @@ int xl_pairs_next(struct xl_pairs *pairs)
     return pairs->has_value ? read_value(pairs, after) : 1;
 }
 
+void xl_pairs_skip(struct xl_pairs *pairs)
+{
+    pairs->rest = skip_bare_value(xl_skip_blanks(xl_span_after(xl_skip_blanks(pairs->rest), 1)));
+}
+
 void xl_pairs_extend(struct xl_pairs *pairs)
 {
     while (!pairs->quoted) {

@@ -62,6 +62,9 @@ void xl_pairs_begin(struct xl_pairs *pairs, const char *text);
 /* 1 with the next pair, 0 at the end, or -EINVAL with a message. */
 int xl_pairs_next(struct xl_pairs *pairs);
 
+/* After that failure, moves on to the next word. */
+void xl_pairs_skip(struct xl_pairs *pairs);
+
 /*
  * Has an unquoted value take in the words that follow on its line, up to the next key. This is
  * for `4 MB` and `net,db`, where a separator is part of the value.
@@ -90,8 +93,8 @@ typedef bool xl_value_parser(void *member, size_t size, struct xl_span text);
 
 xl_value_parser xl_store_file;     /* in a whole xl_sink_settings */
 xl_value_parser xl_store_syslog;   /* in an xl_syslog_settings, but for its facility */
+xl_value_parser xl_store_spool;    /* in an xl_spool_settings */
 xl_value_parser xl_store_text;     /* the rest are strings */
-xl_value_parser xl_store_spool;    /* empty for none */
 xl_value_parser xl_store_variable; /* empty for none */
 xl_value_parser xl_store_program;
 xl_value_parser xl_store_logger;  /* in lower case */
@@ -129,6 +132,7 @@ enum xl_key_id {
     XL_KEY_MAX_LINE,
     XL_KEY_CLOCK,
     XL_KEY_SPOOL,
+    XL_KEY_SIGNALS,
     XL_KEY_NAME,
     XL_KEY_ENV,
     XL_KEYS

@@ -16,8 +16,16 @@ enum { FACILITY_USER = 1 };
 struct layer {
     struct xl_settings *process; /* NULL for an added sink */
     struct xl_sink_settings *sink;
-    bool given[XL_KEYS];
+    struct xl_environment *environment; /* NULL for the program's own settings */
+    const char *variable;
 };
+
+_Static_assert(XL_KEYS <= 64, "each key has a bit");
+
+static uint64_t bit_of(ptrdiff_t key)
+{
+    return UINT64_C(1) << key;
+}
 
 static void init_sink(struct xl_sink_settings *sink)
 {
@@ -142,7 +150,6 @@ static int apply(struct layer *layer, const struct setting *setting)
     const struct xl_key *const key = setting->key;
     if (!key)
         return xl_fail_unknown_key(setting->name, !layer->process);
-    layer->given[key - xl_keys] = true;
     if (layer->process && is_level(setting))
         return set_rule(layer->process, setting);
     if (key->of_sink)
@@ -157,24 +164,43 @@ static int apply(struct layer *layer, const struct setting *setting)
     return store(setting, (char *)layer->process + key->offset);
 }
 
+static int apply_from_environment(struct layer *layer, const struct setting *setting)
+{
+    if (is(setting, XL_KEY_ENV))
+        return xl_fail(-EINVAL, "Only the program can give the setting \"env\".");
+    const uint64_t bit = setting->key ? bit_of(setting->key - xl_keys) : 0;
+    if (layer->environment->ignored & bit)
+        return 0;
+    const int error = apply(layer, setting);
+    layer->environment->given |= error ? 0 : bit;
+    return error;
+}
+
+static int apply_pair(struct layer *layer, struct xl_pairs *pairs, struct xl_span previous)
+{
+    if (!pairs->has_value)
+        return xl_fail_lone_word(pairs->key, previous);
+    struct setting setting = look_up(pairs->key, pairs->value);
+    if (setting.key && setting.key->many_words) {
+        xl_pairs_extend(pairs);
+        setting.value = pairs->value;
+    }
+    return layer->environment ? apply_from_environment(layer, &setting) : apply(layer, &setting);
+}
+
 static int apply_text(struct layer *layer, const char *text)
 {
     struct xl_pairs pairs;
     xl_pairs_begin(&pairs, text);
     struct xl_span previous = XL_SPAN("");
     for (int found; (found = xl_pairs_next(&pairs)) != 0; previous = pairs.key) {
-        if (found < 0)
-            return found;
-        if (!pairs.has_value)
-            return xl_fail_lone_word(pairs.key, previous);
-        struct setting setting = look_up(pairs.key, pairs.value);
-        if (setting.key && setting.key->many_words) {
-            xl_pairs_extend(&pairs);
-            setting.value = pairs.value;
-        }
-        const int error = apply(layer, &setting);
-        if (error)
+        const int error = found < 0 ? found : apply_pair(layer, &pairs, previous);
+        if (error && !layer->environment)
             return error;
+        if (error && layer->environment->complain)
+            layer->environment->complain(layer->variable, xl_last_failure());
+        if (found < 0)
+            xl_pairs_skip(&pairs);
     }
     return 0;
 }
@@ -183,10 +209,11 @@ static int apply_text(struct layer *layer, const char *text)
  * An operator who overrides `file` or `format` should not have to undo the program's keys that
  * depended on it, so those lapse.
  */
-static void drop_overridden(const struct layer *environment)
+static void drop_overridden(struct xl_sink_settings *sink, uint64_t keys)
 {
-    struct xl_sink_settings *const sink = environment->sink;
-    const bool *const given = environment->given;
+    bool given[XL_KEYS];
+    for (ptrdiff_t key = 0; key < XL_KEYS; key++)
+        given[key] = keys & bit_of(key);
     const bool path_gone = given[XL_KEY_FILE] && sink->target != XL_TARGET_PATH;
     if (path_gone && !given[XL_KEY_ROTATE])
         sink->rotate = 0;
@@ -235,18 +262,26 @@ int xl_settings_parse(struct xl_settings *settings, const char *text)
     return apply_text(&(struct layer){.process = settings, .sink = &settings->sink}, text);
 }
 
-int xl_settings_finish(struct xl_settings *settings)
+int xl_settings_finish(struct xl_settings *settings, struct xl_environment *environment)
 {
-    char variable[sizeof settings->env];
-    memcpy(variable, settings->env, sizeof variable);
-    struct layer environment = {.process = settings, .sink = &settings->sink};
-    int error = apply_text(&environment, variable[0] ? secure_getenv(variable) : NULL);
-    if (!error && environment.given[XL_KEY_ENV])
-        error = xl_fail(-EINVAL, "Only the program can give the setting \"env\".");
-    if (error)
-        return xl_fail(error, "In the environment variable %s: %s", variable, xl_last_failure());
-    drop_overridden(&environment);
+    environment->given = 0;
+    apply_text(&(struct layer){settings, &settings->sink, environment, settings->env},
+               settings->env[0] ? secure_getenv(settings->env) : NULL);
+    drop_overridden(&settings->sink, environment->given);
     return check_together(&settings->sink);
+}
+
+uint64_t xl_fallible_key(size_t index, const char **name)
+{
+    /* `syslog` is early, since each try with it may wait for a name server. */
+    static const enum xl_key_id keys[] = {
+        XL_KEY_SYSLOG,  XL_KEY_KEEP,  XL_KEY_ROTATE, XL_KEY_EVERY, XL_KEY_FILE_MODE,
+        XL_KEY_PATTERN, XL_KEY_SPOOL, XL_KEY_MEMORY, XL_KEY_FILE,
+    };
+    if (index >= XL_LENGTH(keys))
+        return 0;
+    *name = xl_keys[keys[index]].name;
+    return bit_of(keys[index]);
 }
 
 int xl_level_rule_parse(struct xl_level_rule *rule, const char *key, const char *value)

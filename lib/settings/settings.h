@@ -40,6 +40,7 @@ enum xl_mode {
 };
 enum xl_io { XL_IO_WRITEV, XL_IO_URING };
 enum xl_overflow { XL_OVERFLOW_BLOCK, XL_OVERFLOW_DROP };
+enum xl_spool_choice { XL_SPOOL_AUTO, XL_SPOOL_NONE, XL_SPOOL_NAMED };
 enum xl_clock_source { XL_CLOCK_AUTO, XL_CLOCK_SYSTEM };
 
 struct xl_syslog_settings {
@@ -85,18 +86,24 @@ struct xl_fixed_field {
     char value[256];
 };
 
+struct xl_spool_settings {
+    enum xl_spool_choice choice;
+    char path[XL_PATH_SIZE];
+};
+
 struct xl_settings {
     struct xl_sink_settings sink;
     enum xl_mode mode;
     enum xl_io io;
     enum xl_overflow overflow;
     enum xl_clock_source clock;
-    int64_t flush;            /* nanoseconds, 1 ms to 1 hour */
-    size_t memory;            /* 4K to 1G */
-    size_t max_line;          /* 64 to 1M */
-    char spool[XL_PATH_SIZE]; /* empty for none */
-    char name[XL_NAME_SIZE];  /* `name=`, for syslog and the spool; by default the program's */
-    char env[64];             /* `env=`: the variable to read; empty after `env=none` */
+    int64_t flush;   /* nanoseconds, 1 ms to 1 hour */
+    size_t memory;   /* 4K to 1G */
+    size_t max_line; /* 64 to 1M */
+    struct xl_spool_settings spool;
+    bool leaves_signals;     /* `signals=none` */
+    char name[XL_NAME_SIZE]; /* `name=`, for syslog and the spool; by default the program's */
+    char env[64];            /* `env=`: the variable to read; empty after `env=none` */
 
     /* Only the levels that were given, the root's among them, each logger once. */
     size_t rule_count;
@@ -113,8 +120,23 @@ int xl_settings_set(struct xl_settings *settings, const char *key, const char *v
 /* Lays a settings string, which may be NULL, over what is there. */
 int xl_settings_parse(struct xl_settings *settings, const char *text);
 
+/* What open makes of the environment variable. It starts zeroed. */
+struct xl_environment {
+    uint64_t ignored; /* keys to leave out, as bits */
+    uint64_t given;   /* those that were laid down */
+
+    /* Hears of each pair that makes no sense, and is left out. May be NULL. */
+    void (*complain)(const char *variable, const char *message);
+};
+
 /* Lays the environment variable over the rest, then rejects what does not go together. */
-int xl_settings_finish(struct xl_settings *settings);
+int xl_settings_finish(struct xl_settings *settings, struct xl_environment *environment);
+
+/*
+ * The keys whose values can make sense and yet fail an open, likeliest first. Gives one's bit and
+ * its name, or 0 after the last.
+ */
+uint64_t xl_fallible_key(size_t index, const char **name);
 
 /* If `key` is `level` or `level.NAME`: 1 with the rule, or a negative errno. Else 0. */
 int xl_level_rule_parse(struct xl_level_rule *rule, const char *key, const char *value);

@@ -38,6 +38,14 @@ static void retire_notices(struct xl_sink *sink, struct xl_run run, bool written
     }
 }
 
+/* Returns how many of the lines belong to the open batch. */
+static uint32_t pass_older_lines(struct xl_sink *sink, uint32_t count)
+{
+    const uint32_t older = XL_MIN(count, sink->older_lines);
+    sink->older_lines -= older;
+    return count - older;
+}
+
 void xl_sink_sent(struct xl_sink *sink, struct xl_run run)
 {
     if (xl_run_is_empty(run))
@@ -46,7 +54,7 @@ void xl_sink_sent(struct xl_sink *sink, struct xl_run run)
     if (!xl_run_pass(run))
         return;
     sink->mid_line = run.to.bytes != xl_line_start(run.buffer, run.to.lines);
-    sink->batch_lines += count;
+    sink->batch_lines += pass_older_lines(sink, count);
     xl_count(XL_WRITTEN, count);
     retire_notices(sink, run, true);
 }
@@ -59,31 +67,57 @@ void xl_sink_add_unreported(struct xl_sink *sink, enum xl_counter cause, uint64_
     sink->has_unreported = true;
 }
 
-static void lose_buffer(struct xl_sink *sink, struct xl_buffer *buffer, enum xl_counter cause)
+/* Returns how many lines it passed. */
+static uint32_t skip(struct xl_sink *sink, struct xl_run run)
 {
-    struct xl_run run = xl_buffer_pending(buffer);
     if (xl_run_is_empty(run))
-        return;
-    if (sink->mid_line && sink->kind->cut) {
-        /* A line that lacks only its newline gets it when the next one starts. */
-        if (xl_run_text(xl_run_first(run)).size == 1)
-            xl_sink_sent(sink, xl_run_prefix(run, 1));
+        return 0;
+    if (sink->mid_line && sink->kind->cut)
         sink->kind->cut(sink);
-        run = xl_buffer_pending(buffer);
-    }
     sink->mid_line = false;
     const uint32_t count = xl_run_count(run);
     if (!xl_run_pass(run))
-        return;
+        return 0;
+    retire_notices(sink, run, false);
+    return count;
+}
+
+static void lose_buffer(struct xl_sink *sink, struct xl_buffer *buffer, enum xl_counter cause)
+{
+    const struct xl_run run = xl_buffer_pending(buffer);
+    /* A line that lacks only its newline gets it when the next one starts. */
+    if (sink->mid_line && sink->kind->cut && !xl_run_is_empty(run) &&
+        xl_run_text(xl_run_first(run)).size == 1) {
+        xl_sink_sent(sink, xl_run_prefix(run, 1));
+        sink->kind->cut(sink);
+    }
+    const uint32_t count = skip(sink, xl_buffer_pending(buffer));
+    pass_older_lines(sink, count);
     xl_count(cause, count);
     xl_sink_add_unreported(sink, cause, count);
-    retire_notices(sink, run, false);
 }
 
 void xl_sink_lose(struct xl_sink *sink, enum xl_counter cause)
 {
     for (unsigned age = 0, older = sink->older; age < 2; age++)
         lose_buffer(sink, &sink->buffers[age ^ older], cause);
+}
+
+/* The process that recovers them counts them as accepted. */
+uint32_t xl_sink_drop(struct xl_sink *sink, struct xl_run run)
+{
+    const uint32_t count = skip(sink, run);
+    sink->batch_lines += pass_older_lines(sink, count);
+    xl_count(XL_ACCEPTED, -(uint64_t)count);
+    return count;
+}
+
+uint64_t xl_sink_unreported(const struct xl_sink *sink)
+{
+    uint64_t count = 0;
+    for (size_t cause = 0; cause < XL_CAUSES; cause++)
+        count += sink->lost[cause] - sink->reported[cause];
+    return count;
 }
 
 void xl_sink_forget_losses(struct xl_sink *sink)

@@ -55,6 +55,7 @@ void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall)
 
 void xl_buffer_seal(struct xl_buffer *buffer)
 {
+    buffer->last_sealed = buffer->end.lines - xl_mark_load(&buffer->sealed).lines;
     store(&buffer->sealed, buffer->end);
     start_batch(buffer);
 }
@@ -70,11 +71,24 @@ void xl_buffer_discard(struct xl_buffer *buffer)
     start_batch(buffer);
 }
 
+uint32_t xl_buffer_withdraw(struct xl_buffer *buffer)
+{
+    struct xl_run run = xl_buffer_pending(buffer);
+    const bool is_begun = run.from.bytes != xl_line_start(buffer, run.from.lines);
+    const uint32_t count = XL_MIN(buffer->last_sealed, run.to.lines - run.from.lines - is_begun);
+    run.from = (struct xl_mark){xl_line_start(buffer, run.to.lines - count), run.to.lines - count};
+    store(&buffer->sealed, run.from);
+    xl_buffer_discard(buffer);
+    buffer->last_sealed = 0;
+    return xl_run_count(run);
+}
+
 void xl_buffer_clear(struct xl_buffer *buffer)
 {
     store(&buffer->sealed, (struct xl_mark){0});
     store(&buffer->sent, (struct xl_mark){0});
     buffer->borrowed = buffer->moving = false;
+    buffer->moved = buffer->saved = 0;
     xl_buffer_discard(buffer);
 }
 
@@ -99,6 +113,7 @@ static void move_to_front(struct xl_buffer *buffer, struct xl_mark gone)
     memmove(buffer->data, buffer->data + gone.bytes, buffer->end.bytes);
     for (uint32_t line = 0; line < buffer->end.lines; line++)
         buffer->index[line] = buffer->index[gone.lines + line] - (gone.bytes << XL_TAG_BITS);
+    buffer->moved += gone.lines;
     buffer->full_at -= gone.bytes;
     buffer->notices_end -= XL_MIN(buffer->notices_end, gone.lines);
     buffer->minute.bytes -= XL_MIN(buffer->minute.bytes, gone.bytes);

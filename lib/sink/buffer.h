@@ -21,13 +21,6 @@ enum {
     XL_GROWTH = 64, /* times that, for a sink that handlers skip */
 };
 
-/* An entry of the index is a line's end, above a tag. */
-enum {
-    XL_TAG_LEVEL = 0x07,
-    XL_TAG_NOTICE = 0x08, /* the library's own, which no counter includes */
-    XL_TAG_BITS = 4,
-};
-
 /* The causes of loss are the counters from XL_LOST_OVERFLOW on. */
 enum { XL_CAUSES = XL_LOST_ERROR - XL_LOST_OVERFLOW + 1 };
 
@@ -74,6 +67,9 @@ struct xl_buffer {
     uint32_t notices_end;  /* no line from here on is a notice */
     size_t mapped;         /* from `index` on */
     size_t line_room;
+    uint64_t moved;       /* lines that were before the first, ever */
+    uint64_t saved;       /* with those, the lines up to the last that is in a backlog file */
+    uint32_t last_sealed; /* how many the latest seal added */
     struct xl_loss_notice notices[XL_CAUSES];
     struct xl_minute_change minute;
 
@@ -113,6 +109,9 @@ void xl_buffer_note_time(struct xl_buffer *buffer, int64_t wall);
 
 void xl_buffer_seal(struct xl_buffer *buffer);
 void xl_buffer_discard(struct xl_buffer *buffer);
+
+/* Takes back the lines of the latest seal that are not begun. Returns how many, notices aside. */
+uint32_t xl_buffer_withdraw(struct xl_buffer *buffer);
 
 /* Reuses the space of the lines that have gone, if that is free or worth a copy; or else grows. */
 void xl_buffer_make_room(struct xl_buffer *buffer, bool may_grow);

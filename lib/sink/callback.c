@@ -22,7 +22,7 @@ static int send_lines(struct xl_sink *sink, struct xl_attempt *attempt)
 
 void xl_callback_open(struct xl_sink *sink, struct xl_callback callback)
 {
-    static const struct xl_sink_kind kind = {.send = send_lines};
+    static const struct xl_sink_kind kind = {.name = "callback", .send = send_lines};
     sink->kind = &kind;
     sink->callback = callback;
     xl_sink_name(sink, "a callback");

@@ -108,6 +108,12 @@ bool xl_sink_has_pending(struct xl_sink *sink)
     return has_pending(&sink->buffers[XL_PRIMARY]) || has_pending(&sink->buffers[XL_TAKEOVER]);
 }
 
+uint32_t xl_sink_count_pending(struct xl_sink *sink)
+{
+    return xl_run_count(xl_buffer_pending(&sink->buffers[XL_PRIMARY])) +
+           xl_run_count(xl_buffer_pending(&sink->buffers[XL_TAKEOVER]));
+}
+
 static void seal(struct xl_sink *sink, enum xl_role role)
 {
     struct xl_buffer *const buffer = &sink->buffers[role];
@@ -128,7 +134,10 @@ void xl_sinks_seal(enum xl_role role, bool extends)
     uint64_t taken = 0;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         taken += sink->buffers[role].taken;
-        sink->batch_lines = extends ? sink->batch_lines : 0;
+        if (!extends) {
+            sink->batch_lines = 0;
+            sink->older_lines = xl_sink_has_pending(sink) ? xl_sink_count_pending(sink) : 0;
+        }
         seal(sink, role);
     }
     if (taken != xl_table.lines_put[role])
@@ -160,8 +169,7 @@ static int send_buffer(struct xl_sink *sink, struct xl_buffer *buffer, struct xl
     return error;
 }
 
-/* Sends the lines, and then the notices that are still due. False if any are left pending. */
-static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
+bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt)
 {
     struct xl_buffer *const own = &sink->buffers[attempt->role];
     int error = 0;
@@ -186,7 +194,7 @@ static bool send_all(struct xl_sink *sink, struct xl_attempt *attempt)
 
 static bool is_waited_for(const struct xl_sink *sink)
 {
-    return xl_sink_can(sink, XL_HOLDS_UP_DRAIN) && !xl_table.abandoned &&
+    return xl_sink_can(sink, XL_HOLDS_UP_DRAIN) &&
            (xl_table.overflow == XL_OVERFLOW_BLOCK || xl_table.count == 1);
 }
 
@@ -201,31 +209,31 @@ void xl_sinks_write(enum xl_role role, struct xl_journal *journal, struct xl_out
             outcome->skipped |= xl_sink_has_pending(sink);
             continue;
         }
+        sink->is_stalled = sink->is_down = false;
+        if (XL_UNLIKELY(sink->is_abandoned && xl_table.is_abandoning))
+            continue;
         struct xl_attempt attempt = {
             .role = role, .journal = journal, .wait_fd = -1, .retry = XL_NEVER};
-        if (XL_LIKELY(send_all(sink, &attempt)))
+        const uint64_t bytes = xl_counted(XL_BYTES);
+        if (XL_LIKELY(xl_sink_send(sink, &attempt)))
             continue;
+        outcome->moved |= xl_counted(XL_BYTES) != bytes;
         if (attempt.wait_fd >= 0)
             outcome->fds[outcome->count++] = (struct pollfd){attempt.wait_fd, POLLOUT, 0};
         outcome->retry = XL_MIN(outcome->retry, attempt.retry);
         all_down &= attempt.down != 0;
         outcome->down = all_down ? attempt.down : 0;
-        if (is_waited_for(sink) && !attempt.down)
+        sink->is_down = attempt.down;
+        sink->is_stalled = is_waited_for(sink) && !attempt.down;
+        if (sink->is_stalled)
             outcome->progress = XL_STALLED;
         else if (outcome->progress == XL_SENT)
             outcome->progress = XL_BACKLOG;
     }
 }
 
-void xl_sinks_abandon(void)
+void xl_sinks_withdraw(void)
 {
-    xl_table.abandoned = true;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
-        if (xl_sink_can(sink, XL_RUNS_IN_HANDLER))
-            xl_sink_lose(sink, XL_LOST_STALLED);
-}
-
-void xl_sinks_resume(void)
-{
-    xl_table.abandoned = false;
+        xl_count(XL_ACCEPTED, -(uint64_t)xl_buffer_withdraw(&sink->buffers[XL_PRIMARY]));
 }

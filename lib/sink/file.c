@@ -1,24 +1,37 @@
 /*
  * Opens a file sink and keeps up with it. The host may close or replace descriptors, and others
- * may rename, delete or truncate the file. Looking for that costs several system calls, so it is
- * done before a write only when asked for, after a failure, or when the last look has grown old.
+ * may rename, delete or truncate the file, so it is checked before each batch. That costs more than
+ * the write of one line: unbuffered lines that follow each other closely share a check.
  */
 #include "sink/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
 
+/* By its path if that still leads there, since /proc is slow at a process's first use. */
+static int open_to_read(const struct xl_file *file)
+{
+    struct stat status = {0};
+    const int fd = file->host_fd >= 0
+                       ? -1
+                       : XL_SYS(open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    if (fd >= 0 && XL_SYS(fstat(fd, &status)) == 0 && xl_descriptor_is(&file->descriptor, &status))
+        return fd;
+    if (fd >= 0)
+        XL_SYS_SURE(close(fd));
+    return xl_reopen_fd(file->descriptor.fd, O_RDONLY);
+}
+
 bool xl_file_read(const struct xl_file *file, char *out, size_t size, uint64_t offset)
 {
-    int fd = xl_reopen_fd(file->descriptor.fd, O_RDONLY);
-    if (fd < 0 && file->host_fd < 0)
-        fd = XL_SYS(open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    const int fd = open_to_read(file);
     if (fd < 0)
         return false;
     const ssize_t got = XL_SYS(pread(fd, out, size, (off_t)offset));
@@ -101,9 +114,10 @@ int xl_file_reopen(struct xl_file *file)
 static int check_host(struct xl_file *file)
 {
     struct stat status = {0};
-    if (XL_SYS(fstat(file->host_fd, &status)) < 0)
+    const int fd = xl_stream_fd(file->host_fd);
+    if (XL_SYS(fstat(fd, &status)) < 0)
         return errno == EBADF || file->descriptor.fd < 0 ? -errno : 0;
-    observe(file, file->host_fd, &status);
+    observe(file, fd, &status);
     return 0;
 }
 
@@ -118,6 +132,9 @@ bool xl_file_path_has_moved(const struct xl_file *file)
 static int check_path(struct xl_sink *sink, bool reopen)
 {
     struct xl_file *const file = sink->state;
+    /* The descriptor last, to leave the host the least time to reuse it before the write. */
+    const bool has_moved = file->descriptor.regular && !sink->mid_line &&
+                           (file->inherited || xl_file_path_has_moved(file));
     const int fd = xl_fd_number(&file->own);
     struct stat status = {0};
     const int failure = fd < 0 ? EBADF : XL_SYS(fstat(fd, &status)) < 0 ? errno : 0;
@@ -129,8 +146,7 @@ static int check_path(struct xl_sink *sink, bool reopen)
         return xl_file_reopen(file);
     }
     observe(file, fd, &status);
-    const bool may_move = file->descriptor.regular && !sink->mid_line;
-    if (!reopen && !(may_move && (file->inherited || xl_file_path_has_moved(file))))
+    if (!reopen && !has_moved)
         return 0;
     file->inherited = false;
     const int error = xl_file_reopen(file);
@@ -146,7 +162,11 @@ int xl_file_check(struct xl_sink *sink, enum xl_role role)
 {
     struct xl_file *const file = sink->state;
     const int64_t now = xl_monotonic();
-    if (XL_LIKELY(now < file->next_check && !*sink->asked) || !xl_owner_enter_unsafe(role))
+    const bool follows_closely =
+        !sink->is_unbuffered || now - file->last_write < XL_CHECK_GAP_INTERVAL;
+    file->last_write = now;
+    if (XL_LIKELY(now < file->next_check && follows_closely && !*sink->asked) ||
+        !xl_owner_enter_unsafe(role))
         return 0;
     /* A line is finished in the file where it began. */
     const unsigned requests =
@@ -155,6 +175,8 @@ int xl_file_check(struct xl_sink *sink, enum xl_role role)
     const int error =
         file->host_fd >= 0 ? check_host(file) : check_path(sink, requests & XL_REOPEN);
     file->next_check = error ? 0 : now + XL_CHECK_INTERVAL;
+    if (sink->is_unbuffered)
+        file->last_write = xl_monotonic();
     if (sink->mid_line)
         file->torn = false;
     xl_owner_leave_unsafe(role);
@@ -230,6 +252,7 @@ static void close_file(struct xl_sink *sink)
 }
 
 static const struct xl_sink_kind kind = {
+    .name = "file",
     .capabilities =
         XL_RUNS_IN_HANDLER | XL_HOLDS_UP_DRAIN | XL_TAKES_CALLBACK_LINES | XL_READS_BACK,
     .send = xl_file_send,
@@ -274,6 +297,20 @@ static int open_own(struct xl_file *file, const struct xl_sink_settings *wanted)
     return 0;
 }
 
+/* Containers can share /dev/shm and yet have different files at one path. */
+static uint64_t digest_of(const struct xl_file *file)
+{
+    char resolved[PATH_MAX];
+    const char *const directory =
+        XL_SYS(realpath(file->directory, resolved) ? 0 : -1) < 0 ? file->directory : resolved;
+    const char *const name = strrchr(file->path, '/');
+    struct stat status = {0};
+    XL_SYS_SURE(stat(directory, &status));
+    const uint64_t place[] = {status.st_dev, status.st_ino};
+    const uint64_t digest = xl_digest(XL_DIGEST_SEED, directory, strlen(directory));
+    return xl_digest(xl_digest(digest, name, strlen(name)), place, sizeof place);
+}
+
 int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted)
 {
     struct xl_file *const file = XL_ALLOC(calloc(1, sizeof *file));
@@ -290,6 +327,7 @@ int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted)
         xl_sink_name(sink, sink->is_stderr ? "stderr" : "stdout");
         /* One that is closed now may be open by the time of the first line. */
         (void)check_host(file);
+        xl_stream_want(file->host_fd);
     } else {
         const int error = open_own(file, wanted);
         if (error)
@@ -307,5 +345,6 @@ int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted)
     sink->destination.terminal = descriptor->has_reader && XL_SYS(isatty(descriptor->fd)) == 1;
     sink->destination.journal = is_journal(descriptor);
     sink->suits_ring = descriptor->regular && file->host_fd < 0;
+    sink->file_digest = sink->suits_ring ? digest_of(file) : 0;
     return 0;
 }

@@ -32,6 +32,7 @@ struct xl_file {
     struct xl_fd own;
     struct xl_descriptor descriptor;
     int64_t next_check;
+    int64_t last_write; /* with mode=unbuffered */
 
     uint64_t size;     /* as last seen, plus what we have written since */
     uint64_t position; /* of the descriptor, reckoned likewise */
@@ -78,3 +79,12 @@ struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct 
 
 /* Deletes the archives beyond `keep`, if that is due. Not signal-safe. */
 void xl_rotation_prune(struct xl_sink *sink);
+
+/* stream.c: has it hold this stream from now on, for a new sink. */
+void xl_stream_want(int host_fd);
+
+/* The descriptor to write to. Within an unsafe section. */
+int xl_stream_fd(int host_fd);
+
+/* For close; and for a forked child, which holds them again when it buffers a line. */
+void xl_streams_close(bool for_good);

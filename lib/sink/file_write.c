@@ -173,7 +173,7 @@ int xl_file_send(struct xl_sink *sink, struct xl_attempt *attempt)
     if (attempt->role == XL_TAKEOVER)
         resolve_inflight(sink);
     /* The host's pipe may have become a file, where the ways that suit a pipe go wrong. */
-    if (file->host_fd >= 0 && file->descriptor.has_reader)
+    if (!sink->is_unbuffered || (file->host_fd >= 0 && file->descriptor.has_reader))
         file->next_check = 0;
 
     struct xl_burst burst;

@@ -1,4 +1,4 @@
 sources += files(
-  'accounting.c', 'buffer.c', 'callback.c', 'dispatch.c', 'file.c', 'file_write.c', 'peer.c',
-  'resume.c', 'rotation.c', 'syslog.c', 'table.c',
+  'accounting.c', 'backlog.c', 'buffer.c', 'callback.c', 'dispatch.c', 'file.c', 'file_write.c',
+  'peer.c', 'resume.c', 'rotation.c', 'stream.c', 'syslog.c', 'table.c',
 )

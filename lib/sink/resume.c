@@ -12,14 +12,14 @@ static struct xl_file *regular_file(const struct xl_sink *sink)
 }
 
 /* The sink's place, with the end of its file for an offset. The inode is 0 if it has none. */
-static struct xl_spool_place end_of(const struct xl_sink *sink)
+static struct xl_spool_place end_of(struct xl_sink *sink)
 {
     const struct xl_file *const file = regular_file(sink);
     struct stat status = {0};
     if (file)
         (void)XL_SYS(fstat(file->descriptor.fd, &status));
     return (struct xl_spool_place){status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                                   sink->batch_lines, sink->route};
+                                   xl_sink_batch_progress(sink), sink->route};
 }
 
 void xl_sink_note_place(struct xl_sink *sink, struct xl_journal *journal)
@@ -76,6 +76,7 @@ void xl_resume_begin(struct xl_resume *resume, const struct xl_journal *journal,
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         struct xl_resume_point *const point = &resume->points[sink->index];
         sink->batch_lines = 0;
+        sink->older_lines = xl_sink_count_pending(sink);
         point->end = end_of(sink);
         point->in_doubt = !find_start(point, journal, sink->index, trust_counts);
     }
@@ -121,7 +122,10 @@ void xl_resume_skip(struct xl_resume *resume, struct xl_journal *journal)
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         struct xl_resume_point *const point = &resume->points[sink->index];
         struct xl_buffer *const buffer = &sink->buffers[XL_PRIMARY];
-        while (sink->batch_lines < point->known && xl_sink_has_pending(sink))
+        /* Lines that were pending before the recovery are in the way. */
+        point->in_doubt |= sink->older_lines > 0;
+        point->comparing &= sink->older_lines == 0;
+        while (!sink->older_lines && sink->batch_lines < point->known && xl_sink_has_pending(sink))
             xl_sink_sent(sink, xl_run_first(xl_buffer_pending(buffer)));
         if (point->comparing && xl_sink_has_pending(sink))
             skip_what_file_has(point, sink, xl_buffer_pending(buffer));
@@ -134,7 +138,7 @@ void xl_resume_skip(struct xl_resume *resume, struct xl_journal *journal)
     }
 }
 
-static bool was_completed(const struct xl_resume_point *point, const struct xl_sink *sink)
+static bool was_completed(const struct xl_resume_point *point, struct xl_sink *sink)
 {
     const struct xl_spool_place now = end_of(sink);
     char found[sizeof point->rest];

@@ -26,6 +26,7 @@ enum xl_capability {
 };
 
 struct xl_sink_kind {
+    const char *name;
     unsigned capabilities;
     /*
      * Sends what is pending, and reports each step to xl_sink_sent(). 0 when all has gone,
@@ -58,16 +59,27 @@ struct xl_sink {
     unsigned index;
     uint32_t route;       /* for its place in the journal */
     uint32_t batch_lines; /* of the open batch, that it has had */
+    uint32_t older_lines; /* of earlier batches, that are pending before those */
+    uint64_t file_digest; /* names a regular file that it opened by path; else 0 */
     struct xl_destination destination;
     const char *pattern; /* the kind's own default, or NULL */
     bool suits_ring;     /* it appends to a regular file of its own */
     bool splits_minutes; /* it needs xl_run_minute() */
+    bool is_unbuffered;  /* so each batch is one line */
     int sync_level;
     _Atomic unsigned *asked; /* anyone may add to it, even while the sink is being replaced */
 
     struct xl_buffer buffers[2]; /* by role */
     _Atomic enum xl_role older;  /* whose buffer has the older lines */
     bool mid_line;               /* a line has been sent in part */
+    bool is_stalled;             /* the drain waits for it, after its last write */
+    bool is_down;                /* there was nobody to write to then */
+
+    struct xl_backlog backlog;
+    uint64_t backlog_lines;    /* all that the file has, notices aside */
+    unsigned backlog_roles;    /* whose buffers they came from, as bits */
+    uint64_t lines_left;       /* those that only the file has, now that it is abandoned */
+    _Atomic bool is_abandoned; /* see xl_sinks_abandon() */
 
     /* By cause: lines lost in all, and how many of them a written notice has covered. */
     _Atomic uint64_t lost[XL_CAUSES];
@@ -83,8 +95,11 @@ struct xl_sink {
 struct xl_table {
     /* Stored after the sink that it takes in, for a handler that interrupts xl_sinks_add(). */
     _Atomic unsigned count;
-    enum xl_overflow overflow;
-    _Atomic bool abandoned; /* see xl_sinks_abandon() */
+    _Atomic(enum xl_overflow) overflow;
+    _Atomic bool is_abandoning;  /* from xl_sinks_abandon() until xl_sinks_resume() */
+    _Atomic bool lost_abandoned; /* and there was no backlog file for some lines */
+    _Atomic bool needs_saving;   /* a sink has a backlog file, or is abandoned */
+    _Atomic bool is_saving;
     _Atomic bool housekeeping_is_due;
     bool tried_ring;
     uint64_t lines_put[2]; /* by role, since the last seal */
@@ -104,6 +119,19 @@ static inline bool xl_sink_can(const struct xl_sink *sink, enum xl_capability ca
 }
 
 bool xl_sink_has_pending(struct xl_sink *sink);
+
+/* How many lines that is, notices aside. */
+uint32_t xl_sink_count_pending(struct xl_sink *sink);
+
+/* Sends the lines, and then the notices that are still due. False if any are left pending. */
+bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt);
+
+/* backlog.c: how many of the open batch's lines it has had, or are in its backlog file. */
+uint32_t xl_sink_batch_progress(struct xl_sink *sink);
+
+/* For close, which abandons what is pending; and for a forked child, whose parent has the file. */
+void xl_sink_close_backlog(struct xl_sink *sink);
+void xl_sink_forget_backlog(struct xl_sink *sink);
 
 /* Whether a `loggers=` list takes this logger. The longest name that covers it decides. */
 bool xl_loggers_take(const char *list, struct xl_span logger);
@@ -136,6 +164,12 @@ void xl_sink_sent(struct xl_sink *sink, struct xl_run run);
 
 /* Gives up on everything that is pending. */
 void xl_sink_lose(struct xl_sink *sink, enum xl_counter cause);
+
+/* Drops a run, which starts at the sent mark, for a later process to write. Returns its lines. */
+uint32_t xl_sink_drop(struct xl_sink *sink, struct xl_run run);
+
+/* The losses that no written notice has counted. */
+uint64_t xl_sink_unreported(const struct xl_sink *sink);
 
 /* Adds lines that are counted already to what the next notice will say. */
 void xl_sink_add_unreported(struct xl_sink *sink, enum xl_counter cause, uint64_t count);

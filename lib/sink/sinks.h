@@ -19,6 +19,7 @@
 #include "os/host.h"
 #include "os/sys.h"
 #include "settings/settings.h"
+#include "spool/backlog.h"
 #include "spool/journal.h"
 
 /* A batch ends when some sink has this many bytes of it, or lines. */
@@ -34,6 +35,7 @@ enum xl_progress {
 struct xl_outcome {
     enum xl_progress progress;
     bool skipped;  /* a handler has left a callback its lines, whatever `progress` is */
+    bool moved;    /* a sink that has lines left took some */
     int down;      /* a negative errno when all that is left is for peers that are down */
     int64_t retry; /* a deadline, or XL_NEVER */
     nfds_t count;
@@ -54,10 +56,17 @@ static inline void xl_outcome_reset(struct xl_outcome *outcome)
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
                  struct xl_callback callback);
 
-/* Closes them all, and counts what they still hold as lost. Not signal-safe. */
+/* Closes them all, and abandons what they still hold. Not signal-safe. */
 void xl_sinks_close(void);
 
-unsigned xl_sinks_count(void);
+/* A digest of the first `count` destinations: a file stands for itself, `program` for the rest. */
+uint64_t xl_sinks_digest(unsigned count, uint64_t program);
+
+/* How long a process that is ending waits for a sink that takes nothing. Anyone, anywhere. */
+int64_t xl_sinks_patience(void);
+
+/* Whether any sink is the host's stderr. */
+bool xl_sinks_have_stderr(void);
 
 /* Whether any sink is a terminal, for mode=auto. */
 bool xl_sinks_have_terminal(void);
@@ -86,6 +95,9 @@ void xl_sinks_seal(enum xl_role role, bool extends);
 /* Forgets what was put since the last seal. */
 void xl_sinks_discard(enum xl_role role);
 
+/* For a recovery that stops: takes back what the latest seal added, unless it has been sent. */
+void xl_sinks_withdraw(void);
+
 /*
  * Also writes the loss notices that are due, so it is worth calling after an empty batch. Files
  * note in the journal, unless that is NULL, where each write goes.
@@ -97,12 +109,6 @@ void xl_sinks_note_places(struct xl_journal *journal, bool only_finished);
 
 /* Work that is not signal-safe, such as deleting archives. Any thread, outside the drain. */
 void xl_sinks_housekeep(int64_t deadline);
-
-/* Counts the lines of stalled sinks as lost. From now on no sink holds up the drain. */
-void xl_sinks_abandon(void);
-
-/* Waits for sinks again, in a process that lives on after all. Anyone, anywhere. */
-void xl_sinks_resume(void);
 
 /* The first failure since the last call, as a negative errno with a message, or 0. Any thread. */
 int xl_sinks_take_error(void);
@@ -123,3 +129,74 @@ void xl_sinks_ask(enum xl_request request);
  * what must not be shared with the parent, such as a TCP stream, a file lock or the ring.
  */
 void xl_sinks_forked(void);
+
+/*
+ * backlog.c keeps the lines that a sink holds in a file of the spool too, since their pages are
+ * about to be reused.
+ */
+
+enum xl_save {
+    XL_SAVE_STALLED = 1, /* also for sinks that hold up the drain, which then need not */
+    XL_SAVE_SKIPPED = 2, /* also for callbacks, in a handler */
+};
+
+/* After a write. False if some lines that were to be saved are only in memory, or were lost. */
+bool xl_sinks_save(enum xl_role role, unsigned which, struct xl_outcome *outcome);
+
+/*
+ * Gives up on the sinks that have lines left. Those, and all their later ones, go to a backlog file
+ * for the next start, or else count as lost.
+ */
+void xl_sinks_abandon(void);
+
+/* Whether that has happened, and whether lines have been lost to it. Anyone, anywhere. */
+bool xl_sinks_are_abandoned(void);
+bool xl_sinks_lost_abandoned(void);
+
+/* When the log ends: says what became of those lines, in the sink if it can, or else on stderr. */
+void xl_sinks_report_abandoned(enum xl_role role);
+
+/* Uses them again, in a process that lives on after all. Anyone, anywhere. */
+void xl_sinks_resume(void);
+
+/* Whether that has left a backlog file to recover since the last call. */
+bool xl_sinks_take_released(void);
+
+/* The sink that a dead process's backlog is for, or -1. */
+int xl_sinks_match(struct xl_backlog_sink wanted);
+
+/* Seals a batch of that backlog in a sink that has nothing pending. Returns its lines. */
+size_t xl_sinks_load(int index, struct xl_backlog_reader *reader);
+
+/* How a sink has fared with the latest batch. */
+struct xl_sink_progress {
+    uint32_t written;
+    bool is_pending;
+    bool is_down;
+};
+
+struct xl_sink_progress xl_sinks_progress(int index);
+
+/* Has a sink say that a dead process lost lines for it. */
+void xl_sinks_inherit_loss(int index, uint64_t count);
+
+/*
+ * stream.c holds duplicates of stdout and stderr while lines for them may be pending, so that the
+ * host can close or redirect them meanwhile.
+ */
+
+/* Before a line is buffered. Anyone, anywhere; the rest is for the drain's holder. */
+void xl_streams_hold(void);
+
+/* Before a pass: notes the streams that the host has closed or redirected. */
+void xl_streams_watch(void);
+
+/* After a commit: moves on from those streams, if all lines from before then are written. */
+void xl_streams_follow(uint64_t reached);
+
+/*
+ * Letting go takes two steps, around a check that no line is pending or under way. A call that
+ * comes in between cancels it. The first is false if nothing is held.
+ */
+bool xl_streams_begin_release(void);
+void xl_streams_release(void);

@@ -262,8 +262,9 @@ static void close_syslog(struct xl_sink *sink)
 }
 
 #define SYSLOG_KIND(more)                                                                          \
-    .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | (more), .send = send_messages,  \
-    .close = close_syslog, .encode = encode_message, .cut = hang_up, .forked = forked
+    .name = "syslog", .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | (more),       \
+    .send = send_messages, .close = close_syslog, .encode = encode_message, .cut = hang_up,        \
+    .forked = forked
 
 /* Callers never wait for a remote collector. */
 static const struct xl_sink_kind kind = {SYSLOG_KIND(XL_HOLDS_UP_DRAIN)};

@@ -3,11 +3,12 @@
 
 #include "buffer/registry.h"
 #include "buffer/thread.h"
+#include "os/deadlines.h"
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/signals.h"
 #include "os/uring.h"
-#include "sink/sink.h"
+#include "sink/file.h"
 
 struct xl_table xl_table;
 
@@ -76,6 +77,7 @@ static int open_sink(unsigned index, bool syslog, const struct xl_sink_settings 
     if (!error)
         error = open_buffers(sink, wanted, settings);
     sink->route = route_of(sink);
+    sink->is_unbuffered = settings->mode == XL_MODE_UNBUFFERED;
     if (error)
         release(sink);
     return error;
@@ -154,9 +156,30 @@ void xl_sinks_housekeep(int64_t deadline)
     }
 }
 
-unsigned xl_sinks_count(void)
+uint64_t xl_sinks_digest(unsigned count, uint64_t program)
 {
-    return xl_table.count;
+    uint64_t digest = XL_DIGEST_SEED;
+    /* With no sink yet, the log is the program's. */
+    for (unsigned i = 0; i == 0 || i < XL_MIN(count, xl_table.count); i++) {
+        const uint64_t file = i < xl_table.count ? xl_table.sinks[i].file_digest : 0;
+        if (!file && !program)
+            return 0;
+        digest = xl_digest(digest, file ? &file : &program, sizeof file);
+    }
+    return digest;
+}
+
+int64_t xl_sinks_patience(void)
+{
+    return xl_table.overflow == XL_OVERFLOW_DROP ? XL_SHORT_STALL_LIMIT : XL_STALL_LIMIT;
+}
+
+bool xl_sinks_have_stderr(void)
+{
+    bool found = false;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        found |= sink->is_stderr;
+    return found;
 }
 
 void xl_sinks_close(void)
@@ -166,12 +189,14 @@ void xl_sinks_close(void)
     const unsigned count = atomic_exchange(&xl_table.count, 0);
     xl_unlock(XL_LOCK_HOUSEKEEPING);
     for (unsigned i = 0; i < count; i++) {
-        xl_sink_lose(&xl_table.sinks[i], XL_LOST_STALLED);
+        xl_sink_close_backlog(&xl_table.sinks[i]);
         release(&xl_table.sinks[i]);
     }
     xl_uring_close();
     lowest_sync_level = CROSSLOG_LEVEL_OFF;
-    xl_table.abandoned = xl_table.tried_ring = false;
+    xl_streams_close(true);
+    xl_sinks_resume();
+    xl_table.tried_ring = false;
     memset(xl_table.lines_put, 0, sizeof xl_table.lines_put);
 }
 
@@ -209,11 +234,14 @@ void xl_sinks_ask(enum xl_request request)
 
 void xl_sinks_forked(void)
 {
-    xl_table.housekeeping_is_due = false;
+    xl_table.housekeeping_is_due = xl_table.is_saving = false;
+    xl_sinks_resume();
     xl_uring_forked();
+    xl_streams_close(false);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         xl_buffer_clear(&sink->buffers[XL_PRIMARY]);
         xl_buffer_clear(&sink->buffers[XL_TAKEOVER]);
+        xl_sink_forget_backlog(sink);
         xl_sink_forget_losses(sink);
         sink->mid_line = false;
         if (sink->kind->forked)

@@ -1,6 +1,5 @@
-#include "spool/spool.h"
+#include "spool/directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,61 +9,83 @@
 
 #include "os/memory.h"
 #include "os/sys.h"
-#include "text/format.h"
 
-struct xl_spool_name xl_spool_name_for(const char *service, uint64_t time, uint32_t pid)
-{
-    struct xl_spool_name name = {{0}};
-    xl_format(name.text, sizeof name.text - 1, "%s.%016llu.%u" XL_SPOOL_SUFFIX, service,
-              (unsigned long long)time, pid);
-    return name;
-}
+enum { OPEN_FLAGS = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };
 
-int xl_spool_directory_open(const char *path)
+bool xl_has_suffix(const char *name, const char *suffix)
 {
-    const int fd = XL_SYS(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    return fd < 0 ? -errno : fd;
+    return strlen(name) > strlen(suffix) &&
+           strcmp(name + strlen(name) - strlen(suffix), suffix) == 0;
 }
 
 /* Exactly two numbers, so that the service `web` takes nothing of `web.1`. */
-static bool is_wanted(const char *name, const char *service, const char *suffix)
+static bool is_wanted(const char *name, const char *prefix)
 {
-    if (!service)
-        return strlen(name) > strlen(suffix) &&
-               strcmp(name + strlen(name) - strlen(suffix), suffix) == 0;
-    if (strncmp(name, service, strlen(service)) != 0)
+    if (!xl_has_suffix(name, XL_SPOOL_SUFFIX) && !xl_has_suffix(name, XL_BACKLOG_SUFFIX) &&
+        !xl_has_suffix(name, XL_DRAFT_SUFFIX))
         return false;
-    name += strlen(service);
+    if (!prefix || strncmp(name, prefix, strlen(prefix)) != 0)
+        return !prefix;
+    name += strlen(prefix);
     for (int numbers = 0; numbers < 2; numbers++) {
         const size_t digits = *name == '.' ? strspn(name + 1, "0123456789") : 0;
         if (digits == 0)
             return false;
         name += 1 + digits;
     }
-    return strcmp(name, suffix) == 0;
+    return strrchr(name, '.') == name;
 }
 
-static int by_name(const struct dirent **a, const struct dirent **b)
+static const char *next_wanted(struct xl_listing *listing, const char *prefix)
 {
-    return strcmp((*a)->d_name, (*b)->d_name);
+    const char *name;
+    while ((name = xl_next_file(listing)) && !is_wanted(name, prefix))
+        continue;
+    return name;
 }
 
-int xl_spool_list(struct xl_spool_list *list, const char *path, const char *service,
-                  const char *suffix)
+static int by_name(const void *a, const void *b)
 {
-    struct dirent **entries = NULL;
-    const int count = XL_SYS(scandir(path, &entries, NULL, by_name));
-    const int error = count < 0 ? -errno : -ENOMEM;
-    *list = (struct xl_spool_list){
-        count < 0 ? NULL : XL_ALLOC(calloc((size_t)count + 1, sizeof *list->names)), 0};
-    for (int i = 0; i < count; i++) {
-        const char *const name = entries[i]->d_name;
-        if (list->names && is_wanted(name, service, suffix))
-            memcpy(list->names[list->count++].text, name, strlen(name));
-        free(entries[i]);
+    return strcmp(a, b);
+}
+
+int xl_spool_list(struct xl_spool_list *list, int directory, const char *prefix)
+{
+    struct xl_listing listing = {.fd = directory};
+    *list = (struct xl_spool_list){0};
+    XL_SYS_SURE(lseek(directory, 0, SEEK_SET));
+    size_t room = 0;
+    for (const char *name; (name = next_wanted(&listing, prefix));) {
+        if (list->count == room) {
+            room = 2 * room + 4;
+            struct xl_spool_name *const names =
+                XL_ALLOC(realloc(list->names, room * sizeof *names));
+            if (!names)
+                return -ENOMEM;
+            list->names = names;
+        }
+        memcpy(list->names[list->count++].text, name, strlen(name) + 1);
     }
-    free(entries);
-    return list->names ? 0 : error;
+    if (list->names)
+        qsort(list->names, list->count, sizeof *list->names, by_name);
+    return listing.error;
+}
+
+bool xl_spool_has_unlocked(int directory, const char *prefix)
+{
+    struct xl_listing listing = {.fd = directory};
+    for (const char *name; (name = next_wanted(&listing, prefix));) {
+        const int fd = XL_SYS(openat(directory, name, OPEN_FLAGS | O_RDONLY));
+        if (fd < 0 && (errno == ENOENT || errno == EACCES))
+            continue;
+        const bool is_locked =
+            fd >= 0 && XL_SYS(flock(fd, LOCK_SH | LOCK_NB)) < 0 && errno == EWOULDBLOCK;
+        if (fd >= 0)
+            XL_SYS_SURE(close(fd));
+        if (!is_locked)
+            return true;
+    }
+    return listing.error;
 }
 
 int xl_spool_compare(int fd, const struct stat *other)
@@ -86,11 +107,14 @@ int xl_spool_lock(int directory, const char *name, int fd, int operation)
     return xl_spool_compare(fd, &named);
 }
 
-static int check_claim(const struct stat *status, bool to_change)
+/* With a second link, a worker's file could be any file that root may write to. */
+static int check_claim(const struct stat *status, enum xl_claim claim)
 {
     if (!S_ISREG(status->st_mode))
         return -ELOOP;
-    return to_change && status->st_uid != geteuid() ? -EPERM : 0;
+    if (claim == XL_CLAIM_WORKER)
+        return status->st_nlink > 1 ? -EPERM : 0;
+    return claim == XL_CLAIM_OWN && status->st_uid != geteuid() ? -EPERM : 0;
 }
 
 /* On overlayfs, a live process that has closed all its descriptors has lost its lock. */
@@ -103,20 +127,20 @@ static bool is_anchored(const char *name)
     return dot && xl_anchor_exists(strtoul(dot + 1, NULL, 10), name);
 }
 
-int xl_spool_claim(int directory, const char *name, bool to_change)
+int xl_spool_claim(int directory, const char *name, enum xl_claim claim)
 {
+    const bool to_change = claim != XL_CLAIM_TO_READ;
     /* Before the open, which a device would act on; and after, as the name may have moved. */
     struct stat status = {0};
     if (XL_SYS(fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW)) < 0)
         return -errno;
-    int error = check_claim(&status, to_change);
+    int error = check_claim(&status, claim);
     if (error)
         return error;
-    const int flags = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    const int fd = XL_SYS(openat(directory, name, flags | (to_change ? O_RDWR : O_RDONLY)));
+    const int fd = XL_SYS(openat(directory, name, OPEN_FLAGS | (to_change ? O_RDWR : O_RDONLY)));
     if (fd < 0)
         return -errno;
-    error = XL_SYS(fstat(fd, &status)) < 0 ? -errno : check_claim(&status, to_change);
+    error = XL_SYS(fstat(fd, &status)) < 0 ? -errno : check_claim(&status, claim);
     if (!error)
         error = xl_spool_lock(directory, name, fd, to_change ? LOCK_EX : LOCK_SH);
     /* A mere reader must not make a recovery take the file for a live one. */
@@ -129,9 +153,9 @@ int xl_spool_claim(int directory, const char *name, bool to_change)
     return error ? error : fd;
 }
 
-bool xl_spool_size_is_allowed(uint64_t size)
+uint64_t xl_file_size_limit(void)
 {
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     XL_SYS_SURE(getrlimit(RLIMIT_FSIZE, &limit));
-    return limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur;
+    return limit.rlim_cur;
 }

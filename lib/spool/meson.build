@@ -1,1 +1,4 @@
-sources += files('check.c', 'directory.c', 'journal.c', 'reader.c', 'spool.c')
+sources += files(
+  'backlog.c', 'check.c', 'create.c', 'directory.c', 'expire.c', 'journal.c', 'location.c',
+  'reader.c', 'spool.c',
+)

@@ -3,36 +3,19 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "buffer/store.h"
+#include "os/fd.h"
 #include "os/memory.h"
 #include "os/sys.h"
 
 /* Twice what memory=1G makes. */
 enum { MOST_PAGES = 1 << 19 };
 
-/* Fills what the file lacks with zeroes, which mean that there is nothing. */
-static int read_at(int fd, void *out, size_t size, uint64_t offset)
-{
-    for (size_t got = 0; got < size;) {
-        const ssize_t more =
-            XL_SYS(pread(fd, (char *)out + got, size - got, (off_t)(offset + got)));
-        if (more < 0 && errno != EINTR)
-            return -errno;
-        if (more == 0) {
-            memset((char *)out + got, 0, size - got);
-            break;
-        }
-        got += (size_t)XL_MAX(more, 0);
-    }
-    return 0;
-}
-
 static int read_header(struct xl_spool_reader *reader, int fd, uint64_t size)
 {
     struct xl_spool_header *const header = &reader->header;
-    const int error = read_at(fd, header, sizeof *header, 0);
+    const int error = xl_read_at(fd, header, sizeof *header, 0);
     if (error)
         return error;
     if (memcmp(header->magic, XL_SPOOL_MAGIC, sizeof header->magic) != 0 || header->version == 0)
@@ -57,7 +40,7 @@ static int read_header(struct xl_spool_reader *reader, int fd, uint64_t size)
 static int read_catalog(struct xl_spool_reader *reader, int fd, uint64_t serial)
 {
     uint32_t size = 0;
-    int error = read_at(fd, &size, sizeof size, XL_SPOOL_CATALOG_AT);
+    int error = xl_read_at(fd, &size, sizeof size, XL_SPOOL_CATALOG_AT);
     if (error)
         return error;
     const uint32_t room = reader->header.catalog_size - (uint32_t)sizeof size;
@@ -66,7 +49,7 @@ static int read_catalog(struct xl_spool_reader *reader, int fd, uint64_t serial)
     reader->catalog = XL_ALLOC(calloc(1, size + XL_READ_SLACK));
     if (!reader->catalog)
         return -ENOMEM;
-    error = read_at(fd, reader->catalog, size, XL_SPOOL_CATALOG_AT + sizeof size);
+    error = xl_read_at(fd, reader->catalog, size, XL_SPOOL_CATALOG_AT + sizeof size);
     if (error)
         return error;
     return xl_check_catalog(&reader->check, (struct xl_span){reader->catalog, size}, serial);
@@ -76,7 +59,7 @@ static int read_catalog(struct xl_spool_reader *reader, int fd, uint64_t serial)
 static int read_page(struct xl_spool_reader *reader, int fd, uint64_t offset, size_t size)
 {
     struct xl_page *const page = xl_page_at(reader->store, reader->pages + 1);
-    const int error = read_at(fd, page, size, offset);
+    const int error = xl_read_at(fd, page, size, offset);
     if (error || page->committed == 0 || page->done == page->committed)
         return error;
     if (reader->header.state == XL_SPOOL_IDLE)
@@ -92,6 +75,18 @@ static int read_page(struct xl_spool_reader *reader, int fd, uint64_t offset, si
     return 0;
 }
 
+/* Most of a file is holes. */
+static int read_range(struct xl_spool_reader *reader, int fd, uint64_t at, uint64_t end,
+                      size_t size)
+{
+    int error = 0;
+    for (uint64_t data; !error && at < end && (data = xl_next_data(fd, at)) < end; at += size) {
+        at += (data - at) / size * size;
+        error = read_page(reader, fd, at, size);
+    }
+    return error;
+}
+
 static int read_pages(struct xl_spool_reader *reader, int fd, uint64_t size)
 {
     const struct xl_spool_header *const header = &reader->header;
@@ -104,13 +99,9 @@ static int read_pages(struct xl_spool_reader *reader, int fd, uint64_t size)
     if (!reader->store || !reader->originals)
         return -ENOMEM;
 
-    int error = 0;
-    for (uint64_t at = slots_at; !error && at < XL_MIN(end, pages_at); at += XL_SLOT_SIZE)
-        error = read_page(reader, fd, at, XL_SLOT_SIZE);
+    const int error = read_range(reader, fd, slots_at, XL_MIN(end, pages_at), XL_SLOT_SIZE);
     reader->slots = reader->pages;
-    for (uint64_t at = pages_at; !error && at < end; at += XL_PAGE_SIZE)
-        error = read_page(reader, fd, at, XL_PAGE_SIZE);
-    return error;
+    return error ? error : read_range(reader, fd, pages_at, end, XL_PAGE_SIZE);
 }
 
 struct page_key {

@@ -1,233 +1,170 @@
 /*
- * The file is made under a draft's name, locked, given all its blocks, mapped, and only then
- * renamed, so a file that is called a spool is always whole.
- *
  * The flock is held by an anchor (os/memory.h), and by a descriptor as well on file systems where
- * that may not be enough. The pages are mapped through a second description, which holds no lock.
+ * that may not be enough. The file is mapped through a second description, which holds no lock.
  */
 #include "spool/spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "buffer/registry.h"
-#include "os/fd.h"
 #include "os/memory.h"
 #include "os/process.h"
 #include "os/sys.h"
-#include "text/format.h"
 
-enum { NAME_TRIES = 100, PRIVATE_MODE = S_IRUSR | S_IWUSR, READ_WRITE = PROT_READ | PROT_WRITE };
+/* The host needs the file system too. A pool takes at most this share of what is free. */
+enum { POOL_SHARE = 8, LEAST_POOL_SHARE = 2 };
+
+/* The header, the catalog and the slots, with the slack that follows the last. */
+enum { HEAD_SIZE = XL_SPOOL_CATALOG_AT + XL_CATALOG_SIZE + XL_SLOTS * XL_SLOT_SIZE + XL_PAGE_SIZE };
 
 struct xl_journal xl_spool_journal;
 
-char xl_spool_directory[XL_PATH_SIZE];
-
 static struct {
-    struct xl_spool_header *header; /* the start of the mapping; NULL when there is none */
-    size_t mapped;                  /* the file, and a page of slack */
+    struct xl_own_file own;
+    uint64_t time;
+    void *head; /* NULL when there is no file */
     void *anchor;
-    struct xl_fd lock;
-    _Atomic bool is_live; /* it has its name, and what the mapping has */
-    struct stat status;
-    char path[XL_PATH_SIZE + XL_SPOOL_NAME_SIZE];
+    _Atomic bool has_name;
 } file;
 
 static void release(void)
 {
-    file.is_live = false;
-    xl_fd_close(&file.lock);
+    file.has_name = false;
+    xl_fd_close(&file.own.fd);
     xl_unmap(file.anchor, XL_ANCHOR_SIZE);
-    xl_unmap(file.header, file.mapped);
-    file.anchor = file.header = NULL;
+    xl_unmap(file.head, HEAD_SIZE);
+    file.anchor = file.head = NULL;
 }
 
-/* Maps the file through a description of its own, after making sure that it is still ours. */
-static int map_by_name(void **memory, int flags, int directory, const char *name)
+static int create(const struct xl_store *store)
 {
-    const int fd = XL_SYS(openat(directory, name, O_RDWR | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC));
-    if (fd < 0)
-        return -errno;
-    int error = xl_spool_compare(fd, &file.status);
-    if (!error)
-        error = xl_map_file(memory, file.mapped - XL_PAGE_SIZE, READ_WRITE, flags, fd);
-    XL_SYS_SURE(close(fd));
-    return error;
-}
-
-/* A store into a hole would raise SIGBUS on a full disk. posix_fallocate() returns its errno. */
-static int allocate(int fd, size_t size)
-{
-    if (!xl_spool_size_is_allowed(size))
-        return -EFBIG;
-    int result = 0;
-    do
-        result = XL_SYS(posix_fallocate(fd, 0, (off_t)size));
-    while (result == EINTR);
-    return result < 0 ? -errno : -result;
-}
-
-/* Turns a draft, which is open as `lock`, into the spool. */
-static int complete(int directory, const char *draft, const char *name,
-                    const struct xl_spool_header *header)
-{
-    const int fd = xl_fd_number(&file.lock);
-    int error = xl_spool_lock(directory, draft, fd, LOCK_EX);
-    if (error)
-        return error;
-    /* Only the holder of the draft can take the name, so it stays free until the rename. */
-    if (XL_SYS(fstatat(directory, name, &file.status, AT_SYMLINK_NOFOLLOW)) == 0)
-        return -EEXIST;
-    if (errno != ENOENT || XL_SYS(fchmod(fd, PRIVATE_MODE)) < 0 ||
-        XL_SYS(fstat(fd, &file.status)) < 0)
-        return -errno;
-    XL_STEP("spool: draft locked");
-
-    file.mapped = xl_spool_size(header) + XL_PAGE_SIZE;
-    void *memory = file.header = xl_map(file.mapped);
-    error = memory ? allocate(fd, xl_spool_size(header)) : -ENOMEM;
-    if (!error)
-        error = xl_anchor_create(&file.anchor, fd);
-    if (!error)
-        error = map_by_name(&memory, MAP_SHARED | MAP_FIXED, directory, draft);
-    if (error)
-        return error;
-    memcpy(file.header, header, sizeof *header);
-    XL_STEP("spool: draft filled");
-    return XL_SYS(renameat(directory, draft, directory, name)) < 0 ? -errno : 0;
-}
-
-static int try_name(int directory, const char *name, const struct xl_spool_header *header)
-{
-    struct xl_spool_name draft = {{0}};
-    xl_format(draft.text, sizeof draft.text - 1, "%s" XL_SPOOL_DRAFT, name);
-    const int fd =
-        XL_SYS(openat(directory, draft.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_MODE));
-    if (fd < 0)
-        return -errno;
-    XL_STEP("spool: draft made");
-    int error = xl_fd_adopt(&file.lock, fd);
-    if (!error)
-        error = complete(directory, draft.text, name, header);
-    if (error) {
-        XL_SYS_SURE(unlinkat(directory, draft.text, 0));
-        release();
-    } else if (xl_anchor_holds_lock(xl_fd_number(&file.lock))) {
-        xl_fd_close(&file.lock);
-    }
-    return error;
-}
-
-static int create(const char *service, size_t page_count)
-{
-    const int directory = xl_spool_directory_open(xl_spool_directory);
-    if (directory < 0)
-        return directory;
     struct xl_spool_header header = {
         .version = XL_SPOOL_VERSION,
         .pid = xl_pid(),
         .catalog_size = XL_CATALOG_SIZE,
         .slot_count = XL_SLOTS,
-        .page_count = (uint32_t)page_count,
+        .identity = xl_spool_identity,
     };
     memcpy(header.magic, XL_SPOOL_MAGIC, sizeof header.magic);
+    /* Under a limit on file sizes, the threads whose own pages do not fit share a lane. */
+    const uint64_t limit = XL_MAX(xl_file_size_limit(), xl_spool_pages_at(&header));
+    const uint64_t fitting = (limit - xl_spool_pages_at(&header)) / XL_PAGE_SIZE;
+    header.page_count = (uint32_t)XL_MIN(xl_store_page_count(store), fitting);
+    if (header.page_count < store->pool_pages + 2)
+        return -EFBIG;
 
-    /* The name may be taken, or a recovery may clear the draft away before it is locked. */
-    const uint64_t time = (uint64_t)xl_wall() / XL_US;
-    int error = -EEXIST;
-    for (uint64_t i = 0;
-         i < NAME_TRIES && (error == -EEXIST || error == -EBUSY || error == -ENOENT); i++) {
-        const struct xl_spool_name name = xl_spool_name_for(service, time + i, header.pid);
-        const size_t size =
-            xl_format(file.path, sizeof file.path - 1, "%s/%s", xl_spool_directory, name.text).size;
-        file.path[size] = '\0';
-        error = try_name(directory, name.text, &header);
-    }
-    XL_SYS_SURE(close(directory));
-    file.is_live = !error;
+    file.time = (uint64_t)xl_wall() / XL_US;
+    const int error = xl_own_file_create(&file.own, XL_SPOOL_SUFFIX, file.time,
+                                         (struct xl_span){(const char *)&header, sizeof header},
+                                         xl_spool_size(&header));
+    file.has_name = !error;
     return error;
 }
 
-void xl_spool_freeze(void)
+static int map(struct xl_store *store, int fd)
 {
-    const size_t size = file.mapped - XL_PAGE_SIZE;
-    void *copy = NULL;
-    if (!file.is_live || map_by_name(&copy, MAP_PRIVATE, AT_FDCWD, file.path) < 0)
-        return;
-    if (xl_map_move(copy, size, file.header))
-        file.is_live = false;
-    else
-        xl_unmap(copy, size);
-}
+    const uint64_t least = xl_least_pool(store->max_line);
+    const uint64_t available = xl_space_of(fd).available / XL_PAGE_SIZE;
+    if (least > available / LEAST_POOL_SHARE)
+        return -ENOSPC;
+    const uint64_t capacity = XL_MAX(XL_MIN(available / POOL_SHARE, store->pool_pages), least);
 
-void xl_spool_remove(void)
-{
-    if (atomic_exchange(&file.is_live, false))
-        XL_SYS_SURE(unlink(file.path));
-}
-
-static int prepare_directory(const char *path)
-{
-    const int error = xl_make_absolute(xl_spool_directory, sizeof xl_spool_directory, path);
+    int error = xl_map_file(&file.head, HEAD_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (error)
         return error;
-    /* A last slash would have a link followed. */
-    for (size_t size = strlen(xl_spool_directory); size > 1 && xl_spool_directory[size - 1] == '/';)
-        xl_spool_directory[--size] = '\0';
-    struct stat status = {0};
-    if (XL_SYS(lstat(xl_spool_directory, &status)) == 0)
-        return S_ISLNK(status.st_mode) ? -ELOOP : 0;
-    return XL_SYS(mkdir(xl_spool_directory, S_IRWXU)) < 0 && errno != EEXIST ? -errno : 0;
+    char *const head = file.head;
+    if (!xl_map_allocate(head, sizeof(struct xl_spool_header)) ||
+        !xl_sites_set_catalog((struct xl_catalog *)(void *)(head + XL_SPOOL_CATALOG_AT)))
+        return -ENOSPC;
+    error = xl_store_map_file(store, fd, xl_spool_pages_at(file.head), (uint32_t)capacity);
+    /* Last, since a handler may start to use a slot at once. */
+    if (!error && !xl_slots_move(store, head + xl_spool_slots_at(file.head))) {
+        xl_store_unmap_file(store);
+        error = -ENOSPC;
+    }
+    if (error)
+        xl_sites_set_catalog(NULL);
+    return error;
 }
 
-int xl_spool_open(const char *path, const char *service, struct xl_store *store)
+static int create_and_map(struct xl_store *store)
 {
-    int error = path ? prepare_directory(path) : 0;
-    /* This holds off a fork by another thread, whose child would keep the lock's descriptor. */
+    int error = create(store);
+    if (!error)
+        error = xl_anchor_create(&file.anchor, xl_fd_number(&file.own.fd));
+    const int fd = error ? error : xl_own_file_reopen(&file.own);
+    if (fd < 0)
+        return fd;
+    error = map(store, fd);
+    if (!error && xl_anchor_holds_lock(fd))
+        xl_fd_close(&file.own.fd);
+    XL_SYS_SURE(close(fd));
+    return error;
+}
+
+int xl_spool_open(struct xl_store *store)
+{
+    /* This holds off a fork by another thread, whose child would find it all half done. */
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    error = error ? error : create(service, xl_store_page_count(store));
+    const int error = create_and_map(store);
+    if (error) {
+        xl_spool_remove();
+        release();
+    }
     xl_registry_unlock(&held);
     if (error)
-        return xl_fail(error, "Cannot make a spool file in '%s': %s.",
-                       path ? path : xl_spool_directory,
-                       error == -ELOOP ? "it is a symbolic link, which a spool does not follow"
-                                       : strerror(-error));
+        return error;
 
     /* For lines that no pass ever sees. */
     struct xl_timescale scale = {0};
     xl_clock_settle();
     xl_clock_refresh(&scale, INT64_MIN);
-    xl_spool_journal.header = file.header;
+    xl_spool_journal.header = file.head;
     xl_journal_set_scale(&xl_spool_journal, &scale);
-
-    char *const start = (char *)file.header;
-    xl_sites_set_catalog((struct xl_catalog *)(void *)(start + XL_SPOOL_CATALOG_AT));
-    store->slots = start + xl_spool_slots_at(file.header);
-    store->pages = start + xl_spool_pages_at(file.header);
     XL_STEP("spool: opened");
     return 0;
 }
 
+void xl_spool_update_identity(void)
+{
+    if (xl_spool_journal.header)
+        xl_spool_journal.header->identity = xl_spool_identity;
+}
+
+uint64_t xl_spool_earlier_time(unsigned rank)
+{
+    return file.has_name ? file.time - 1 - rank : (uint64_t)xl_wall() / XL_US;
+}
+
+void xl_spool_remove(void)
+{
+    if (atomic_exchange(&file.has_name, false))
+        xl_own_file_unlink(&file.own);
+}
+
 void xl_spool_close(bool in_use)
 {
-    if (!file.header)
+    if (!file.head)
         return;
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
     xl_spool_journal.header = NULL;
     xl_sites_set_catalog(NULL);
     if (in_use)
-        file.header = NULL;
+        file.head = NULL;
     release();
+    xl_registry_unlock(&held);
 }
 
-void xl_spool_forked(bool in_use)
+void xl_spool_forked(struct xl_store *store, bool in_use)
 {
     file.anchor = NULL;
-    if (file.header && in_use)
-        xl_map_replace(file.header, file.mapped);
+    if (file.head && in_use)
+        xl_map_replace(file.head, HEAD_SIZE, true);
+    if (in_use)
+        xl_store_make_private(store);
     xl_spool_close(in_use);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "encode/encoder.h"
+#include "spool/backlog.h"
 #include "spool/spool.h"
 
 enum { EXIT_USAGE = 2 };
@@ -16,8 +17,8 @@ static const char help[] =
     "\n"
     "Prints the lines that dead processes left in their crosslog spool files. It needs neither\n"
     "the program that logged them nor its settings, and changes nothing unless asked. For a\n"
-    "directory it reads every file that ends in .spool, each service's oldest first. The file of\n"
-    "a live process is passed over.\n"
+    "directory it reads every file that ends in .spool or .backlog, each service's oldest first.\n"
+    "The file of a live process is passed over. A backlog's lines keep their sink's format.\n"
     "\n"
     "Options:\n"
     "  --format FORMAT   text (the default), json or raw\n"
@@ -88,6 +89,24 @@ static bool print_pending(struct printer *printer, const char *name, int fd)
     return !damage;
 }
 
+/* Its lines were encoded for their sink, and are printed as they are. */
+static bool print_backlog(const char *name, int fd)
+{
+    struct xl_backlog_reader reader;
+    const int error = xl_backlog_read(&reader, fd);
+    struct xl_span line;
+    for (unsigned level; !error && xl_backlog_next(&reader, &line, &level);)
+        fwrite(line.data, 1, line.size, stdout);
+    free(reader.bytes);
+    if (error || reader.is_damaged)
+        say(name, "%s",
+            error ? xl_spool_read_error(error) : "it is damaged, and may have had more lines");
+    else if (reader.header.lost)
+        say(name, "%llu more of its sink's lines were lost",
+            (unsigned long long)reader.header.lost);
+    return !error && !reader.is_damaged;
+}
+
 static const char *claim_error(int error)
 {
     if (error == -EBUSY)
@@ -101,12 +120,14 @@ static const char *claim_error(int error)
 /* A live file in a directory is no failure; one that was asked for by name is. */
 static bool print_file(struct printer *printer, int directory, const char *name)
 {
-    const int fd = xl_spool_claim(directory, name, printer->remove);
+    const int fd =
+        xl_spool_claim(directory, name, printer->remove ? XL_CLAIM_OWN : XL_CLAIM_TO_READ);
     if (fd < 0) {
         say(name, "%s", claim_error(fd));
         return directory != AT_FDCWD && (fd == -EBUSY || fd == -ENOENT);
     }
-    bool good = print_pending(printer, name, fd) && fflush(stdout) == 0 && !ferror(stdout);
+    bool good = xl_is_backlog(fd) ? print_backlog(name, fd) : print_pending(printer, name, fd);
+    good = good && fflush(stdout) == 0 && !ferror(stdout);
     if (good && printer->remove && unlinkat(directory, name, 0) < 0) {
         say(name, "cannot remove it: %s", strerror(errno));
         good = false;
@@ -117,16 +138,17 @@ static bool print_file(struct printer *printer, int directory, const char *name)
 
 static bool print_path(struct printer *printer, const char *path)
 {
-    const int directory = xl_spool_directory_open(path);
+    const int directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (directory < 0)
         return print_file(printer, AT_FDCWD, path);
     struct xl_spool_list list;
-    const int error = xl_spool_list(&list, path, NULL, XL_SPOOL_SUFFIX);
+    const int error = xl_spool_list(&list, directory, NULL);
     if (error)
         say(path, "%s", strerror(-error));
     bool good = !error;
     for (size_t i = 0; i < list.count; i++)
-        good &= print_file(printer, directory, list.names[i].text);
+        if (!xl_has_suffix(list.names[i].text, XL_DRAFT_SUFFIX))
+            good &= print_file(printer, directory, list.names[i].text);
     free(list.names);
     close(directory);
     return good;

@@ -106,13 +106,6 @@ Test(opening, the_environment_overrides_key_by_key)
     assert_logged("shown\n");
 }
 
-Test(opening, a_mistake_in_the_environment_names_the_variable)
-{
-    setenv("CROSSLOG", "level=loud", 1);
-    assert_fails(crosslog_open(NULL), EINVAL, "CROSSLOG");
-    assert_contains(crosslog_error(), "loud");
-}
-
 static void fail_differently(int number, void *unused)
 {
     (void)number, (void)unused;

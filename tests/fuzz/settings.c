@@ -55,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     xl_settings_init(&settings);
     const bool whole = succeeded(xl_settings_parse(&settings, text));
     settings.env[0] = '\0';
-    if (whole && succeeded(xl_settings_finish(&settings)))
+    if (whole && succeeded(xl_settings_finish(&settings, &(struct xl_environment){0})))
         check_process(&settings);
 
     char *const equals = strchr(text, '=');

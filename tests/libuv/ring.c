@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "drain/flusher.h"
+#include "drain/schedule.h"
 #include "os/hooks.h"
 #include "os/uring.h"
 #include "process.h"

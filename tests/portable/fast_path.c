@@ -16,8 +16,11 @@ enum { SKIPPED = 77 };
 /* Enough for the smallest record to fill five pages. */
 enum { CALLS = 3000 };
 
-/* With these no timer runs the flusher, and far less than a quarter of the pool is used. */
-#define SETTINGS "flush=1h memory=16M pattern='{logger}: {message} {fields}'"
+/*
+ * With these no timer runs the flusher, and far less than a quarter of the pool is used. A spool
+ * starts with the pages of one longest line, and it takes a slow call to add more.
+ */
+#define SETTINGS "flush=1h memory=16M max_line=256K pattern='{logger}: {message} {fields}'"
 
 static _Thread_local long slow_calls, pages_turned;
 
@@ -139,10 +142,14 @@ static struct counts run(const char *mode, struct call call, int count)
     unlink(log_path());
     open_log("mode=%s " SETTINGS, mode);
     expected[0] = call.log(0);
+    /* That line has spent the budget, so the next turns the log busy. */
+    int first = 1;
+    if (strcmp(mode, "auto") == 0)
+        expected[first++] = call.log(1);
 
     const uint64_t writes_before = log_stats().writes;
     slow_calls = pages_turned = 0;
-    for (int n = 1; n <= count; n++)
+    for (int n = first; n <= count; n++)
         expected[n] = call.log(n);
     const struct counts counts = {
         .slow_calls = slow_calls,
@@ -174,7 +181,7 @@ static void expect_fast(const char *mode, struct call call)
      * The flusher runs when it starts and when the first line wakes it. Each time it may find no
      * line and prepare to go idle, which makes one call slow.
      */
-    const long idle_passes = strcmp(mode, "background") == 0 ? 2 : 0;
+    const long idle_passes = strcmp(mode, "background") == 0 || strcmp(mode, "auto") == 0 ? 2 : 0;
     const long allowed = full_pages + idle_passes + counts.overflows;
     if (counts.slow_calls > allowed)
         die("mode=%s, %s: %ld of %d calls took the slow path, and at most %ld may", mode, call.name,
@@ -210,6 +217,9 @@ int main(void)
         for (size_t i = 0; i < COUNT_OF(error_calls); i++)
             expect_slow(modes[mode], error_calls[i]);
     }
+    xl_hooks.write_cost_ns = XL_SECOND;
+    for (size_t i = 0; i < COUNT_OF(fast_calls); i++)
+        expect_fast("auto", fast_calls[i]);
     for (size_t i = 0; i < COUNT_OF(fast_calls); i++)
         expect_slow("unbuffered", fast_calls[i]);
     return 0;

@@ -47,7 +47,7 @@ Test(settings, every_key_reaches_its_member)
     cr_assert(settings->overflow == XL_OVERFLOW_DROP && settings->clock == XL_CLOCK_SYSTEM);
     cr_assert(settings->flush == 2 * XL_SECOND);
     cr_assert(settings->memory == 8192 && settings->max_line == 100);
-    cr_assert_str_eq(settings->spool, "spools");
+    cr_assert_str_eq(settings->spool.path, "spools");
     cr_assert_str_eq(settings->name, "shop");
     cr_assert_str_eq(settings->env, "SHOP_LOG");
     cr_assert(parsed("format=raw")->sink.format == XL_FORMAT_RAW);
@@ -161,7 +161,7 @@ Test(settings, file_takes_words_and_paths)
     cr_assert(parsed("file=-")->sink.target == XL_TARGET_STDOUT);
     cr_assert(parsed("file=none")->sink.target == XL_TARGET_NONE);
     cr_assert_str_eq(parsed("file=./stderr")->sink.path, "./stderr");
-    cr_assert_str_empty(parsed("spool=here spool=none")->spool);
+    cr_assert_str_empty(parsed("spool=here spool=none")->spool.path);
 }
 
 Test(settings, syslog_addresses)

@@ -27,14 +27,6 @@ Test(settings_layers, the_variable_can_be_empty_renamed_or_ignored)
     cr_assert(level_of(parsed("env=none"), "") == NO_RULE);
 }
 
-Test(settings_layers, a_mistake_in_the_variable_names_the_variable)
-{
-    setenv("SHOP_LOG", "level=loud", 1);
-    assert_contains(complaint_about("env=SHOP_LOG"), "variable SHOP_LOG: The setting \"level\"");
-    setenv("CROSSLOG", "env=SHOP_LOG", 1);
-    assert_contains(complaint_about(""), "Only the program");
-}
-
 Test(settings_layers, keys_that_could_do_nothing_are_refused)
 {
     assert_contains(complaint_about("rotate=1M"), "\"rotate\" works only with a path");
@@ -97,11 +89,7 @@ Test(settings_layers, level_keys_are_told_from_the_rest)
 
 Test(settings_layers, an_operator_turns_a_rotating_text_log_into_json_elsewhere)
 {
-    setenv("CROSSLOG", text_of("file='%s' format=JSON level=dbug", log_path()), 1);
     const char *const program = text_of("file='%s' rotate=1M pattern={message}", temp_path("a"));
-    cr_assert(crosslog_open(program) == -EINVAL);
-    assert_contains(crosslog_error(), "Did you mean debug?");
-
     setenv("CROSSLOG", text_of("file='%s' format=JSON level=Debug", log_path()), 1);
     assert_ok(crosslog_open(program));
     CROSSLOG_DEBUG("detail");

@@ -17,7 +17,7 @@ static inline struct xl_settings *defaults(void)
 static inline int lay_down(struct xl_settings *settings, const char *text)
 {
     const int error = xl_settings_parse(settings, text);
-    return error ? error : xl_settings_finish(settings);
+    return error ? error : xl_settings_finish(settings, &(struct xl_environment){0});
 }
 
 static inline struct xl_settings *parsed(const char *text)

@@ -211,7 +211,7 @@ static int install_nothing_unasked(void *fixture)
     struct sigaction before[NSIG] = {0}, after;
     for (int signal = 1; signal < NSIG; signal++)
         sigaction(signal, NULL, &before[signal]);
-    open_fixture(fixture, "");
+    open_fixture(fixture, "signals=none");
     log_next(fixture, 0, 20);
     log_next_emergency(fixture, 1);
     MUST(crosslog_flush(-1) == 0);
@@ -222,7 +222,7 @@ static int install_nothing_unasked(void *fixture)
     return 0;
 }
 
-Test(signals, no_handler_mask_or_stack_changes_unasked)
+Test(signals, with_signals_none_no_handler_mask_or_stack_changes)
 {
     expect_complete_in_each_mode(install_nothing_unasked);
 }

@@ -222,7 +222,8 @@ static int fault_only_once(void *fixture)
 static int end_with_a_stuck_sink(void *context)
 {
     struct fixture *const fixture = context;
-    open_catching(fixture, "");
+    /* Otherwise exit waits for a reader as long as it is there. */
+    open_catching(fixture, fixture->variant == 0 ? "overflow=drop" : "");
     MUST(crosslog_add_sink(text_of("file='%s' level=warn", settings)) == 0);
     log_next(fixture, 0, 20);
     /* In the other modes the call itself would wait for the pipe, as overflow=block promises. */

@@ -61,7 +61,7 @@ static void flush_and_check_for_leaks(void)
     /* With the drain held, no page or slot is halfway to being free. */
     MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
     const struct xl_store *const store = xl_log.store;
-    MUST(xl_pool_available(store) == store->pool_pages);
+    MUST(xl_pool_available(store) == store->grown);
     for (uint32_t slot = 0; slot < XL_SLOTS; slot++)
         MUST(xl_slot_claim() == slot);
     for (uint32_t slot = 0; slot < XL_SLOTS; slot++)

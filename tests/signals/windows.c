@@ -124,7 +124,7 @@ static int outlive_an_emergency(void *unused)
 {
     (void)unused;
     stalled = make_full_pipe();
-    open_log("file='%s' mode=unbuffered overflow=block", stalled->path);
+    open_log("file='%s' mode=unbuffered overflow=block spool=none", stalled->path);
     crosslog_emergency(CROSSLOG_LEVEL_INFO, "given up on");
     crosslog_emergency_flush();
     MUST(log_stats().lost_stalled == 1);

@@ -8,16 +8,16 @@
 #include "os/hooks.h"
 #include "sinks/helpers.h"
 
-Test(files, a_healthy_file_costs_one_system_call_a_batch)
+Test(files, unbuffered_lines_that_follow_closely_share_a_check)
 {
-    enum { LINES = 2000, CALLS_PER_CHECK = 3, CHECK_MS = 100 };
+    enum { LINES = 20000, CALLS_PER_CHECK = 3, GAPS_PER_MS = 100 };
     open_log("mode=unbuffered");
     log_range(0, 0, 1, 10);
     const int64_t start = now_ms();
     const struct crosslog_stats before = log_stats();
     log_range(0, 1, 1 + LINES, 10);
     const struct crosslog_stats after = log_stats();
-    const uint64_t checks = (uint64_t)(now_ms() - start) / CHECK_MS + 2;
+    const uint64_t checks = (uint64_t)(now_ms() - start + 1) * GAPS_PER_MS;
     cr_assert_eq(after.writes - before.writes, LINES);
     cr_assert_leq(after.syscalls - before.syscalls, LINES + checks * CALLS_PER_CHECK);
     cr_assert_eq(after.bytes, size_of(log_path()));

@@ -61,7 +61,10 @@ static int live_with_a_fault(void *context)
 
     const struct crosslog_stats stats = log_stats();
     const struct tally tally = tally_log_files(1, LINES);
-    if (!is_accounted(tally) || tally.other)
+    long notices = 0;
+    for (size_t i = 0; i < log_files().count; i++)
+        notices += (long)count_containing(read_lines(log_files().at[i]), "spool");
+    if (!is_accounted(tally) || tally.other != notices)
         die("%s", describe_tally(tally));
     MUST(stats.accepted == LINES);
     MUST(stats.written == (uint64_t)tally.seen && stats.lost == (uint64_t)tally.lost);

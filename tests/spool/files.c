@@ -26,7 +26,7 @@ static bool is_locked(const char *path)
     return locked;
 }
 
-Test(spool_files, it_is_private_preallocated_locked_and_gone_after_close)
+Test(spool_files, it_is_private_small_locked_and_gone_after_close)
 {
     umask(0277);
     open_spooled("file=none mode=buffered");
@@ -36,7 +36,7 @@ Test(spool_files, it_is_private_preallocated_locked_and_gone_after_close)
     struct stat status;
     cr_assert_eq(stat(files.at[0], &status), 0);
     cr_assert_eq(status.st_mode & 07777, 0600);
-    cr_assert_geq(status.st_blocks * 512, status.st_size);
+    cr_assert_lt(status.st_blocks * 512, 512 << 10);
     cr_assert(is_locked(files.at[0]));
     assert_ok(crosslog_close());
     cr_assert_eq(files_in(spool_dir()).count, 0);
@@ -115,20 +115,43 @@ static void run_with_a_mount(int (*body)(void *unused))
     assert_exited(child, 0);
 }
 
+#define TEN_TIMES(text) text text text text text text text text text text
+#define LONG_LITERAL TEN_TIMES(TEN_TIMES(" and more"))
+
+static void fill_disk(const char *path)
+{
+    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    while (write(fd, padding(PADDING_MAX), PADDING_MAX) > 0)
+        continue;
+    MUST(errno == ENOSPC);
+    close(fd);
+}
+
+static void log_one_line(int number, void *unused)
+{
+    (void)unused;
+    CROSSLOG_INFO("thread %d", number);
+}
+
 static int use_a_small_disk(void *unused)
 {
     (void)unused;
     if (!mount_privately("tmpfs", "size=10M"))
         return CANNOT_MOUNT;
-    MUST(crosslog_open(text_of("spool='%s' memory=16M", spool_dir())) == -ENOSPC);
+    const char *const filler = text_of("%s/filler", spool_dir());
+    fill_disk(filler);
+    MUST(crosslog_open(text_of("spool='%s'", spool_dir())) == -ENOSPC);
     MUST(strstr(crosslog_error(), "No space left"));
-    MUST(files_in(spool_dir()).count == 0);
+    MUST(unlink(filler) == 0 && files_in(spool_dir()).count == 0);
 
     open_undrained("");
-    const int filler = open(text_of("%s/filler", spool_dir()), O_WRONLY | O_CREAT, 0600);
-    while (write(filler, padding(PADDING_MAX), PADDING_MAX) > 0)
-        continue;
-    MUST(errno == ENOSPC);
+    fill_disk(filler);
+    /* The pool, the slots, the catalog and the lanes each have to do without more room. */
+    for (long n = 0; n < 20; n++)
+        crosslog_emergency(CROSSLOG_LEVEL_WARN, "slot %ld", n);
+    CROSSLOG_INFO("a long format" LONG_LITERAL LONG_LITERAL LONG_LITERAL LONG_LITERAL " %d", 1);
+    CROSSLOG_INFO("and another" LONG_LITERAL LONG_LITERAL LONG_LITERAL LONG_LITERAL " %d", 2);
+    run_team(8, log_one_line, NULL);
     log_series(0, 0, 50000);
     crosslog_emergency(CROSSLOG_LEVEL_WARN, NUMBERED(1, 0, 10));
     return 0;
@@ -301,7 +324,7 @@ Test(spool_files, a_draft_that_another_open_clears_away_is_made_again)
 
 static int exit_with_a_stalled_sink(void *path)
 {
-    open_undrained(text_of("file='%s'", (char *)path));
+    open_undrained(text_of("file='%s' overflow=drop", (char *)path));
     log_series(0, 0, 10000);
     return 0;
 }

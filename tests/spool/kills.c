@@ -1,15 +1,18 @@
 /*
- * kills COUNT [SEED]
+ * kills COUNT [SEED [SETTINGS]]
  *
- * Kills a process with 8 logging threads COUNT times, at seeded random moments and under various
- * settings, and checks after each recovery that every line whose call had returned is in the log,
- * once, whole and in order. One recovery in four is killed too, on top of the count.
+ * Kills a process with 8 logging threads COUNT times, at seeded random moments, and checks after
+ * each recovery that every line whose call had returned is in the log, once, whole and in order.
+ * One recovery in four is killed too, on top of the count. The settings vary unless they are given;
+ * '' gives none but the file.
  */
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "spool/fixture.h"
@@ -19,13 +22,26 @@
 enum { MOST_LINES_EACH = 50000 };
 
 static const char *const variants[] = {
-    "", "", "format=json", "memory=128K", "mode=buffered", "rotate=300K", "clock=system flush=1ms",
+    "",
+    "",
+    "",
+    "format=json",
+    "memory=128K",
+    "rotate=300K",
+    "clock=system flush=1ms",
+    "mode=background",
+    "mode=buffered spool=spool",
+    "spool=spool",
 };
+
+static const char *given_settings;
+static time_t started;
 
 struct trial {
     char *settings;
     struct score *score;
     uint64_t seed;
+    pid_t victim;
 };
 
 struct totals {
@@ -40,10 +56,17 @@ static void write_lines(int writer, void *context)
         log_next_line(trial->score, writer, &seed);
 }
 
+static int start(void *settings)
+{
+    MUST(chdir(temp_dir()) == 0);
+    MUST(crosslog_open(text_of("file='%s' %s", main_log(), (char *)settings)) == 0);
+    return 0;
+}
+
 static int victim(void *context)
 {
     const struct trial *const trial = context;
-    open_spooled(trial->settings);
+    start(trial->settings);
     run_team(WRITERS, write_lines, context);
     sleep_ms(PATIENCE_MS);
     return 1;
@@ -67,6 +90,20 @@ static bool log_ends_mid_line(void)
     return torn;
 }
 
+/* An older file may have the same process id. */
+static bool has_default_spool(pid_t pid)
+{
+    glob_t found = {0};
+    glob(text_of("/dev/shm/crosslog-%u/*.%d.*", geteuid(), pid), 0, NULL, &found);
+    bool any = false;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct stat status;
+        any |= stat(found.gl_pathv[i], &status) == 0 && status.st_ctime >= started;
+    }
+    globfree(&found);
+    return any;
+}
+
 static const char *judge(const struct trial *trial, bool recovery_was_killed, struct totals *totals)
 {
     struct tally_builder *const builder = start_tally(WRITERS);
@@ -79,7 +116,9 @@ static const char *judge(const struct trial *trial, bool recovery_was_killed, st
     /* A kill can cut a recovery's notice, which is nobody's line to complete. */
     if (!is_complete(tally) || tally.other > notices + recovery_was_killed)
         return describe_tally(tally);
-    return files_in(spool_dir()).count > 0 ? "a spool file is left" : NULL;
+    return files_in(spool_dir()).count > 0 || has_default_spool(trial->victim)
+               ? "a spool file is left"
+               : NULL;
 }
 
 static bool run_trial(long number, uint64_t *seed, struct score *score, struct totals *totals)
@@ -88,29 +127,32 @@ static bool run_trial(long number, uint64_t *seed, struct score *score, struct t
     for (int writer = 0; writer < WRITERS; writer++)
         score->of[writer].lines = 0;
     struct trial trial = {
-        .settings = text_of("%s", variants[random_below(seed, COUNT_OF(variants))]),
+        .settings =
+            text_of("%s", given_settings ? given_settings
+                                         : variants[random_below(seed, COUNT_OF(variants))]),
         .score = score,
         .seed = random_next(seed),
     };
     const char *const name = text_of("kill %ld (%s)", number, trial.settings);
 
-    /* Most kills fall among the lines, and some while the spool is being made. */
+    /* The log turns busy after some 5 ms of lines. Some kills fall within open. */
     struct child child = start_child(victim, &trial);
+    trial.victim = child.pid;
     const bool early = random_below(seed, 16) == 0;
     if (!early && !EVENTUALLY(total_score(score) > 0))
         return fail_trial(name, kill_after(child, 0), "nothing was logged");
-    child = kill_after(child, random_below(seed, early ? 3000 : 20000));
+    child = kill_after(child, random_below(seed, early ? 3000 : 30000));
     if (child.signal != SIGKILL)
         return fail_trial(name, child, describe_end(child));
     totals->torn_by_kill += log_ends_mid_line();
 
     bool recovery_was_killed = false;
     if (random_below(seed, 4) == 0) {
-        child = kill_after(start_child(recover, trial.settings), random_below(seed, 15000));
+        child = kill_after(start_child(start, trial.settings), random_below(seed, 15000));
         recovery_was_killed = child.signal == SIGKILL;
         totals->recoveries_killed += recovery_was_killed;
     }
-    child = run_child(recover, trial.settings);
+    child = run_child(start, trial.settings);
     const char *const fault =
         child.code == 0 ? judge(&trial, recovery_was_killed, totals) : describe_end(child);
     return !fault || fail_trial(name, child, fault);
@@ -120,10 +162,12 @@ int main(int argc, char **argv)
 {
     const long count = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     uint64_t seed = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
-    if (count <= 0 || argc > 3) {
-        fputs("Usage: kills COUNT [SEED]\n", stderr);
+    if (count <= 0 || argc > 4) {
+        fputs("Usage: kills COUNT [SEED [SETTINGS]]\n", stderr);
         return 2;
     }
+    given_settings = argc > 3 ? argv[3] : NULL;
+    started = time(NULL);
     clean_environment();
     struct score *const score = share_score();
     struct totals totals = {0};

@@ -95,7 +95,7 @@ int main(void)
     static const char *const settings[] = {
         "mode=background", "mode=background memory=16K flush=1ms",
         "mode=buffered",   "mode=unbuffered",
-        "mode=loop",
+        "mode=loop",       "mode=auto",
     };
     clean_environment();
     uint64_t seed = 1;

@@ -89,7 +89,7 @@ static int serve_until_terminated(void *unused)
     (void)unused;
     struct pollfd terminated = {crosslog_signal_pipe((const int[]){SIGTERM}, 1), POLLIN, 0};
     MUST(terminated.fd >= 0);
-    open_log("memory=256K flush=5ms rotate=1M");
+    open_log("mode=auto memory=256K flush=5ms rotate=1M");
     MUST(crosslog_catch_crashes() == 0);
     const struct sigaction action = {.sa_handler = on_timer, .sa_flags = SA_RESTART};
     MUST(sigaction(SIGALRM, &action, NULL) == 0);

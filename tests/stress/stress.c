@@ -6,6 +6,7 @@
  */
 #include "stress/trial.h"
 
+#include "os/deadlines.h"
 #include "os/hooks.h"
 
 #include <sched.h>
@@ -19,7 +20,7 @@ enum { TRIAL_MS = 300, LEAST_LINES = 1000, LEAST_TURNS = 10, LINES_A_THREAD = 40
 /* Threads that never pause would fill the disk of a fast machine. */
 enum { MOST_LINES = 200000 };
 
-static const char *const modes[] = {"background", "buffered", "unbuffered", "loop"};
+static const char *const modes[] = {"background", "buffered", "unbuffered", "loop", "auto"};
 
 struct trial {
     const char *mode;
@@ -54,6 +55,9 @@ static void work_a_shift(int unused, void *context)
     struct shift *const shift = context;
     struct score *const score = shift->trial->score;
     for (int i = 0; i < LINES_A_THREAD && !is_over(shift->trial); i++) {
+        /* All writers pause at the same times, for the log to turn quiet. */
+        while (strcmp(shift->trial->mode, "auto") == 0 && now_ms() % 32 < 10)
+            sleep_ms(1);
         const size_t choice = random_below(&shift->seed, 400);
         if (choice < 4) {
             log_next_emergency(score, shift->writer);
@@ -125,6 +129,7 @@ static int run_load(void *context)
     struct trial *const trial = context;
     uint64_t seed = 1;
     atomic_store(&xl_hooks.step, sometimes_yield);
+    xl_hooks.silence_ns = XL_MS - XL_BUSY_SILENCE_LIMIT;
     open_for(trial, &seed);
 
     struct team *const team = start_team(WRITERS, write_until_over, trial);

@@ -2,6 +2,7 @@
 #include "os/hooks.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 struct xl_hooks xl_hooks;
@@ -26,6 +27,13 @@ void xl_hook_step(const char *name)
     void (*const step)(const char *) = xl_hooks.step;
     if (step)
         step(name);
+}
+
+/* Tests have the same program and arguments, so in one place they would get each other's lines. */
+const char *xl_hook_shared_memory(const char *path)
+{
+    const char *const own = getenv("CROSSLOG_TEST_SHM");
+    return own ? own : path;
 }
 
 void xl_assertion_failed(const char *message)

@@ -18,6 +18,8 @@ void open_log(const char *format, ...)
     va_end(values);
     if (!strstr(settings, "file=") && !strstr(settings, "syslog="))
         settings = text_of("file='%s' %s", log_path(), settings);
+    if (!strstr(settings, " mode=") && strncmp(settings, "mode=", 5) != 0)
+        settings = text_of("mode=background %s", settings);
     if (crosslog_open(settings) < 0)
         die("crosslog_open(\"%s\"): %s", settings, crosslog_error());
 }

@@ -56,7 +56,10 @@ size_t count_lines(const char *path);
 /* temp_path("test.log") */
 const char *log_path(void);
 
-/* Opens the log on log_path(), unless the settings name another `file=` or a `syslog=`. */
+/*
+ * Opens the log on log_path(), unless the settings name another `file=` or a `syslog=`. The mode is
+ * `background` unless they name one: with `auto`, a test that logs little would meet no flusher.
+ */
 void open_log(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Flushes, and reads log_path(). */

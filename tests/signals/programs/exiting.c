@@ -120,7 +120,7 @@ int main(int argc, char **argv)
     forks_during_exit = strcmp(argv[1], "during") == 0;
     action = argv[2];
     parent = getpid();
-    MUST(crosslog_open(NULL) == 0);
+    MUST(crosslog_open("mode=background spool=none") == 0);
     if (!action_is("log")) {
         forget_fault_handlers();
         MUST(crosslog_catch_crashes() == 0);

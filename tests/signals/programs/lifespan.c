@@ -35,7 +35,7 @@ static void at_exit(void)
 __attribute__((constructor(101))) static void first(void)
 {
     CROSSLOG_INFO("before open");
-    if (atexit(at_exit_from_before_open) != 0 || crosslog_open(NULL) != 0)
+    if (atexit(at_exit_from_before_open) != 0 || crosslog_open("mode=background") != 0)
         abort();
     CROSSLOG_INFO("first constructor");
 }

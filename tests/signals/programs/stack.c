@@ -192,6 +192,8 @@ static void log_pending(void)
     crosslog_pop();
 }
 
+static bool is_auto;
+
 /* The result goes in the fixture, which is shared with the parent. */
 static int measure(void *context)
 {
@@ -200,13 +202,15 @@ static int measure(void *context)
     const char *const directory = text_of("%s.d", fixture->path);
     MUST(mkdir(directory, 0700) == 0 && chdir(directory) == 0);
     if (row->settings)
-        open_fixture(fixture, text_of("file=test.log %s %s", row->settings,
-                                      row->make_sink ? row->make_sink() : ""));
+        open_fixture(fixture, text_of("file=test.log %s %s %s", row->settings,
+                                      row->make_sink ? row->make_sink() : "",
+                                      is_auto ? "mode=auto overflow=block" : ""));
     MUST(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
     handle(SIGUSR1, log_from_handler, SA_ONSTACK);
     /* Logs nothing, but has the dynamic linker bind this program's call. */
     raise_at(CROSSLOG_LEVEL_TRACE);
     memset(stack, FILLER, sizeof stack);
+    raise_at(CROSSLOG_LEVEL_INFO);
 
     for (int round = 0; round < ROUNDS; round++) {
         log_pending();
@@ -231,10 +235,13 @@ int main(void)
     clean_environment();
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
     long most = 0;
-    printf("%-16s %10s %10s %10s %10s\n", "bytes", "background", "buffered", "unbuffered", "loop");
+    printf("%-16s %10s %10s %10s %10s %10s\n", "bytes", "background", "buffered", "unbuffered",
+           "loop", "auto");
     for (int row = 0; row < (int)COUNT_OF(rows); row++) {
         printf("%-16s", rows[row].name);
-        for (EACH_MODE(fixture)) {
+        for (int column = 0; column <= MODES; column++) {
+            is_auto = column == MODES;
+            struct fixture *const fixture = make_fixture(is_auto ? BACKGROUND : (enum mode)column);
             fixture->variant = row;
             const struct child child = run_child(measure, fixture);
             if (child.code != 0)

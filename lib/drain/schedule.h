@@ -1,26 +1,7 @@
-/*
- * The thread of mode=background. It is there only while threads that log are: it must not
- * keep a process alive, and a forked child has none. The next log call starts another.
- */
+/* When the flusher, or the program's event loop, drains; and how it is woken. */
 #pragma once
 
 #include "sink/sinks.h"
-
-void xl_flusher_enable(void);
-
-/* Starts it unless it runs. 0, or a negative errno; -ESHUTDOWN if callers are to do without. */
-int xl_flusher_start(void);
-
-/* Also disables it. A flusher that is stuck in a sink is left to end by itself. */
-void xl_flusher_stop(void);
-
-/* Signal-safe. */
-bool xl_flusher_is_running(void);
-
-/* Asks for a pass now. False when there is no flusher to make it. Signal-safe. */
-bool xl_flusher_wake(void);
-
-void xl_flusher_forked(void);
 
 /*
  * schedule.c: when the flusher, or the program's event loop, drains next. Like a network driver
@@ -48,6 +29,17 @@ int64_t xl_schedule_due(void);
  * wake.c: the self-pipe that wakes the flusher, or the program's event loop. However many wake it,
  * it holds about one byte. Opening and closing are for one thread at a time; all is signal-safe.
  */
+
+/* Not 0 while a flusher runs. It belongs to log/flusher.c. */
+extern XL_HIDDEN _Atomic uintptr_t xl_flusher_generation;
+
+static inline bool xl_flusher_is_running(void)
+{
+    return xl_flusher_generation != 0;
+}
+
+/* Asks for a pass now. False when there is no flusher to make it. */
+bool xl_flusher_wake(void);
 
 /* Keeps a pipe that is still ours. 0 or a negative errno. */
 int xl_wake_open(void);

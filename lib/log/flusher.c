@@ -1,10 +1,10 @@
-#include "drain/flusher.h"
+#include "log/log.h"
 
 #include <errno.h>
 #include <pthread.h>
 
 #include "buffer/thread.h"
-#include "drain/drain.h"
+#include "drain/schedule.h"
 #include "os/deadlines.h"
 #include "os/process.h"
 #include "os/signals.h"
@@ -13,29 +13,27 @@
 static bool enabled;
 static bool forbidden;
 static pthread_t thread;
-static uintptr_t last_generation;
+static uintptr_t last_generation; /* a flusher exits when xl_flusher_generation is not its own */
 
-/* The generation of the current flusher, or 0. A flusher exits when this is not its own. */
-static _Atomic uintptr_t running;
-
-/* A new thread counts itself alive and then reads `running`; this does the reverse. */
+/* A new thread counts itself alive and then reads `xl_flusher_generation`; this does the reverse.
+ */
 static bool retire(uintptr_t generation, bool has_pipe)
 {
     xl_lock(XL_LOCK_FLUSHER);
-    bool retired = running == generation;
+    bool retired = xl_flusher_generation == generation;
     if (retired) {
-        running = 0;
+        xl_flusher_generation = 0;
         retired = !has_pipe || xl_threads_alive == 0;
         if (retired)
             pthread_detach(thread);
         else
-            running = generation;
+            xl_flusher_generation = generation;
     }
     xl_unlock(XL_LOCK_FLUSHER);
     return retired;
 }
 
-/* Flushes lines from callers that saw `running` before it was cleared. */
+/* Flushes lines from callers that saw `xl_flusher_generation` before it was cleared. */
 static void write_last_lines(void)
 {
     xl_event_announce(&xl_passes.progress);
@@ -45,16 +43,41 @@ static void write_last_lines(void)
 }
 
 /* True if it was the self-pipe that ended the sleep. */
-static bool sleep_until_due(struct xl_outcome *outcome)
+static bool sleep_until(int64_t due, struct xl_outcome *outcome)
 {
     struct pollfd *const self_pipe = &outcome->fds[outcome->count];
     *self_pipe = (struct pollfd){.fd = xl_wake_fd(), .events = POLLIN};
-    const int ready =
-        XL_SYS(poll(outcome->fds, outcome->count + 1, xl_ms_until(xl_schedule_due())));
+    const int ready = XL_SYS(poll(outcome->fds, outcome->count + 1, xl_ms_until(due)));
     if (ready < 0)
         xl_sleep(XL_POLL_INTERVAL);
     xl_count(XL_WAKEUPS, 1);
     return ready < 0 || self_pipe->revents;
+}
+
+/* All under the drain, so that the next caller to turn the log busy finds no flusher and no pipe.
+ */
+static bool turn_quiet(uintptr_t generation)
+{
+    xl_owner_acquire(XL_NORMAL, XL_NEVER);
+    xl_lock(XL_LOCK_FLUSHER);
+    const bool is_current = xl_flusher_generation == generation;
+    const bool is_quiet = (is_current || (enabled && !xl_flusher_generation)) && xl_log.adapts &&
+                          !xl_log_is_quiet() && xl_busy_end();
+    if (is_quiet) {
+        xl_flusher_generation = 0;
+        if (is_current)
+            pthread_detach(thread);
+        xl_wake_close();
+    }
+    xl_unlock(XL_LOCK_FLUSHER);
+    xl_event_announce(&xl_passes.progress);
+    xl_drain_release();
+    return is_quiet;
+}
+
+static int64_t end_of_silence(void)
+{
+    return xl_after(XL_BUSY_SILENCE_LIMIT + XL_OFFSET(silence_ns));
 }
 
 static void *run(void *argument)
@@ -69,15 +92,30 @@ static void *run(void *argument)
      * A host that closed the pipe is rearranging its descriptors, and a new pipe could take a
      * number that it is about to use. So that is left to the next log call.
      */
-    for (bool has_pipe = true; running == generation;) {
+    uint64_t accepted = 0;
+    int64_t quiet_at = end_of_silence();
+    for (bool has_pipe = true; xl_flusher_generation == generation;) {
         xl_altstack_ensure();
         if ((!has_pipe || xl_threads_alive == 0) && retire(generation, has_pipe)) {
             write_last_lines();
+            if (xl_log.adapts)
+                turn_quiet(generation);
             break;
         }
         struct xl_outcome outcome;
+        xl_recovery_collect(XL_ON_BUSY_PASS);
         xl_schedule_run(&outcome);
-        if (running == generation && sleep_until_due(&outcome))
+        /* Callers make passes too, for ERROR lines. */
+        const uint64_t now_accepted = xl_counted(XL_ACCEPTED) + xl_threads_lines();
+        const bool is_silent = now_accepted == accepted && outcome.progress == XL_SENT;
+        accepted = now_accepted;
+        if (!is_silent || xl_monotonic() >= quiet_at) {
+            if (is_silent && xl_log.adapts && turn_quiet(generation))
+                break;
+            quiet_at = end_of_silence();
+        }
+        const int64_t due = XL_MIN(xl_schedule_due(), xl_log.adapts ? quiet_at : XL_NEVER);
+        if (xl_flusher_generation == generation && sleep_until(due, &outcome))
             has_pipe = xl_wake_clear();
     }
     /* If this is the last thread, it goes on to run the host's exit handlers. */
@@ -94,15 +132,16 @@ static int start(void)
     if (pipe_error)
         return pipe_error;
 
-    /* The thread inherits blocked signals, and has to find its generation in `running` at once. */
+    /* The thread inherits blocked signals, and has to find its generation in
+     * `xl_flusher_generation` at once. */
     sigset_t mask;
     xl_signals_block(&mask);
-    running = ++last_generation;
+    xl_flusher_generation = ++last_generation;
     const int error = XL_FAULT("pthread_create")
                           ? errno
                           : pthread_create(&thread, NULL, run, (void *)last_generation);
     if (error)
-        running = 0;
+        xl_flusher_generation = 0;
     xl_signals_restore(&mask);
     return -error;
 }
@@ -116,12 +155,12 @@ void xl_flusher_enable(void)
 
 int xl_flusher_start(void)
 {
-    if (running)
+    if (xl_flusher_generation)
         return 0;
     if (xl_lock_is_mine(XL_LOCK_FLUSHER))
         return -EDEADLK;
     xl_lock(XL_LOCK_FLUSHER);
-    const int error = running ? 0 : start();
+    const int error = xl_flusher_generation ? 0 : start();
     xl_unlock(XL_LOCK_FLUSHER);
     return error;
 }
@@ -132,7 +171,7 @@ void xl_flusher_stop(void)
         return;
     xl_lock(XL_LOCK_FLUSHER);
     enabled = false;
-    const bool was_running = atomic_exchange(&running, 0) != 0;
+    const bool was_running = atomic_exchange(&xl_flusher_generation, 0) != 0;
     const pthread_t stopping = thread;
     xl_unlock(XL_LOCK_FLUSHER);
     if (!was_running)
@@ -143,19 +182,9 @@ void xl_flusher_stop(void)
     xl_join_or_detach(stopping, XL_OWNER_LIMIT);
 }
 
-bool xl_flusher_is_running(void)
-{
-    return running != 0;
-}
-
-bool xl_flusher_wake(void)
-{
-    return running && xl_wake();
-}
-
 /* ThreadSanitizer kills a child that starts a thread if its parent had several. */
 void xl_flusher_forked(void)
 {
-    running = 0;
+    xl_flusher_generation = 0;
     forbidden = xl_host_has_tsan();
 }

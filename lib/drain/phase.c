@@ -1,9 +1,8 @@
-#include "log/log.h"
+#include "drain/phase.h"
 
 #include "buffer/thread.h"
+#include "drain/drain.h"
 #include "os/deadlines.h"
-
-struct xl_log xl_log;
 
 /* The phase, below the number of handlers that are in XL_DYING. */
 enum { PHASE_MASK = 0xff, ONE_HANDLER = 0x100 };
@@ -14,6 +13,7 @@ static _Atomic bool exit_was_called;
 
 static _Atomic int64_t exit_parks_until;
 static _Atomic int64_t handler_parks_until;
+static XL_THREAD_LOCAL _Atomic int64_t host_handler_until;
 
 enum xl_phase xl_phase(void)
 {
@@ -24,11 +24,6 @@ enum xl_phase xl_phase(void)
 bool xl_exit_has_begun(void)
 {
     return (word & PHASE_MASK) >= XL_EXITING;
-}
-
-enum xl_mode xl_log_mode(void)
-{
-    return xl_exit_has_begun() ? XL_MODE_UNBUFFERED : xl_log.mode;
 }
 
 void xl_phase_set(enum xl_phase phase)
@@ -45,9 +40,14 @@ void xl_phase_set(enum xl_phase phase)
     xl_invalidate_fast_path();
 }
 
-void xl_dying_begin(void)
+void xl_dying_extend(void)
 {
     handler_parks_until = xl_after(XL_DYING_PARK_LIMIT);
+}
+
+void xl_dying_begin(void)
+{
+    xl_dying_extend();
     word += ONE_HANDLER;
     xl_invalidate_fast_path();
 }
@@ -65,11 +65,29 @@ void xl_dying_end(void)
 void xl_park_if_ending(void)
 {
     for (enum xl_phase phase; (phase = xl_phase()) >= XL_EXITING && !(xl_context() & XL_IN_EXIT);) {
-        if (!xl_log.store ||
+        if (!xl_passes.serial ||
             xl_monotonic() >= (phase == XL_DYING ? handler_parks_until : exit_parks_until))
             return;
         xl_sleep(XL_POLL_INTERVAL);
     }
+}
+
+void xl_host_handler_begin(void)
+{
+    host_handler_until = xl_after(XL_HOST_HANDLER_LIMIT);
+    xl_invalidate_fast_path();
+}
+
+void xl_host_handler_end(void)
+{
+    host_handler_until = 0;
+}
+
+bool xl_is_in_host_handler(void)
+{
+    if (XL_UNLIKELY(host_handler_until) && xl_monotonic() >= host_handler_until)
+        xl_host_handler_end();
+    return host_handler_until;
 }
 
 void xl_phase_note_exit(void)
@@ -78,9 +96,9 @@ void xl_phase_note_exit(void)
 }
 
 /* The child of an exiting process may never run the destructors, so it must not buffer. */
-void xl_phase_forked(void)
+void xl_phase_forked(bool is_open)
 {
-    const enum xl_phase phase = xl_log.store ? XL_OPEN : XL_CLOSED;
+    const enum xl_phase phase = is_open ? XL_OPEN : XL_CLOSED;
     word = exit_was_called ? XL_EXITED : phase;
     exit_parks_until = 0;
 }

@@ -1,0 +1,97 @@
+#include "log/log.h"
+
+#include "buffer/registry.h"
+#include "crash/crash.h"
+#include "os/deadlines.h"
+#include "spool/spool.h"
+#include "text/format.h"
+
+static uint64_t complained_for; /* the serial of a store */
+
+/*
+ * Slots that were claimed before their memory changed are written, or saved in backlog files.
+ * False if some are still in use.
+ */
+static bool drain_old_slots(void)
+{
+    for (const int64_t deadline = xl_after(XL_OWNER_SHORT_LIMIT); !xl_slots_are_idle();) {
+        if (xl_monotonic() >= deadline)
+            return false;
+        xl_sleep(XL_POLL_INTERVAL);
+    }
+    if (xl_slot_next_ready(0) == XL_NO_SLOT)
+        return true;
+    /* As a handler, since callbacks must not run while takeovers are forbidden. */
+    struct xl_outcome outcome;
+    const unsigned context = xl_context_enter(XL_IN_HANDLER);
+    xl_pass(XL_PRIMARY, false, &outcome);
+    xl_context_set(context);
+    return xl_pass_is_between_batches();
+}
+
+int xl_guards_set_up(struct xl_store *store)
+{
+    if (xl_spool_is_enabled() && !store->is_sparse) {
+        const int error = xl_spool_open(store);
+        if (error)
+            return error;
+        /* The encoders know an origin by its place in the pages, which have started afresh. */
+        xl_sinks_discard(XL_PRIMARY);
+        drain_old_slots();
+    }
+    if (!xl_log.settings.leaves_signals)
+        xl_default_handlers_install();
+    return 0;
+}
+
+void xl_guards_set_up_anyway(struct xl_store *store)
+{
+    const int error = xl_guards_set_up(store);
+    if (!error)
+        return;
+    xl_guards_complain(error,
+                       "pending lines will not survive a kill; spool=DIR chooses another place");
+    if (!xl_log.settings.leaves_signals)
+        xl_default_handlers_install();
+}
+
+void xl_guards_take_down(struct xl_store *store)
+{
+    xl_default_handlers_remove();
+    if (!xl_spool_journal.header)
+        return;
+    xl_slots_move(store, NULL);
+    xl_spool_journal.header = NULL;
+    const bool in_use = !drain_old_slots();
+    /* A child that another thread forks meanwhile must find the store and the spool agreeing. */
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    xl_spool_remove();
+    xl_spool_close(in_use);
+    xl_store_unmap_file(store);
+    xl_registry_unlock(&held);
+    xl_sinks_discard(XL_PRIMARY);
+}
+
+void xl_guards_complain(int error, const char *consequence)
+{
+    if (complained_for == xl_passes.serial)
+        return;
+    complained_for = xl_passes.serial;
+    if (xl_spool_area() == XL_DROP_BOX)
+        xl_sinks_say("cannot make a spool after the change of user: %s; %s", xl_error_text(-error),
+                     consequence);
+    else
+        xl_sinks_say("cannot make a spool in %s: %s; %s", xl_spool_path(), xl_error_text(-error),
+                     consequence);
+}
+
+void xl_guards_admit_workers(void)
+{
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    const bool is_new = xl_drop_box_make();
+    xl_registry_unlock(&held);
+    if (is_new)
+        xl_drop_boxes_expire();
+}

@@ -1,0 +1,156 @@
+/*
+ * mode=auto writes each line through while the log is quiet, and buffers while it is busy, much as
+ * a network driver under NAPI takes interrupts until the load calls for polling.
+ *
+ * A quiet call records its line while it holds the drain, and the state changes only under the
+ * drain too. So whoever turns the log busy is alone with the pages, and can move them to a spool.
+ * The way back is as for close: set the state, and then see that no call is under way.
+ */
+#include "log/log.h"
+
+#include "drain/schedule.h"
+#include "os/deadlines.h"
+#include "spool/spool.h"
+
+static struct xl_budget lines_budget;
+static struct xl_budget errors_budget;
+
+/* It belongs to the drain. */
+static int64_t next_try;
+
+void xl_quiet_start(void)
+{
+    xl_budget_reset(&lines_budget);
+    xl_budget_reset(&errors_budget);
+    next_try = 0;
+    xl_passes.saves_stalled = !xl_sinks_have_terminal();
+    xl_log.mode = XL_MODE_AUTO;
+}
+
+/* Until the next try, callers wait for a stalled sink. */
+static void stay_quiet(void)
+{
+    next_try = xl_after(XL_BUSY_RETRY_INTERVAL);
+    xl_passes.saves_stalled = false;
+}
+
+static void turn_busy(struct xl_store *store)
+{
+    if (xl_sinks_have_terminal())
+        stay_quiet();
+    if (xl_phase() != XL_OPEN || xl_monotonic() < next_try)
+        return;
+    const bool moves_pages = xl_spool_is_enabled();
+    if (moves_pages && !xl_pass_pages_are_done()) {
+        xl_passes.saves_stalled = false;
+        return;
+    }
+
+    XL_STEP("busy: begun");
+    xl_owner_forbid_takeover();
+    xl_passes.saves_stalled = true;
+    const int error = xl_guards_set_up(store);
+    XL_STEP("busy: guarded");
+    if (error || xl_flusher_start() < 0) {
+        xl_guards_take_down(store);
+        stay_quiet();
+    } else {
+        XL_STEP("busy: flusher started");
+        xl_passes.saves_stalled = false;
+        xl_log.mode = XL_MODE_BACKGROUND;
+        xl_streams_hold();
+        xl_schedule_notify();
+        XL_STEP("busy: done");
+    }
+    xl_owner_allow_takeover();
+    if (error)
+        xl_guards_complain(
+            error, "each line is written at once; spool=none or spool=DIR brings the speed back");
+}
+
+/* False if the pool is short, since earlier lines wait for a stalled sink. */
+static bool write_through(struct xl_store *store, const struct xl_origin *origin,
+                          const struct xl_draft *draft, struct xl_outcome *outcome)
+{
+    const struct xl_expense expense = xl_expense_begin();
+    const bool recorded = xl_shared_lane_write(store, origin, draft) != XL_POOL_IS_SHORT;
+    XL_STEP("quiet: recorded");
+    xl_pass(XL_PRIMARY, false, outcome);
+    /* In a child that a callback forked, the drain is free and the store is another. */
+    if (!xl_owner_is(XL_PRIMARY))
+        return true;
+    xl_budget_charge(&lines_budget, &expense);
+    if (outcome->progress != XL_SENT)
+        turn_busy(store);
+    return recorded;
+}
+
+bool xl_quiet_deliver(struct xl_store *store, const struct xl_origin *origin,
+                      const struct xl_draft *draft)
+{
+    xl_recovery_collect(XL_ON_QUIET_LINE);
+    bool recorded = false;
+    while (!recorded && xl_log_is_quiet()) {
+        /* A handler that logs needs the drain, so it must not find its own thread in mid-write. */
+        sigset_t mask;
+        xl_host_defer_signals(&mask);
+        struct xl_outcome outcome;
+        outcome.progress = XL_SENT;
+        xl_owner_acquire(XL_NORMAL, XL_NEVER);
+        XL_STEP("drain: acquired");
+        /* A close that gave up waiting for this call has left nobody to write the line. */
+        const bool is_attached = xl_passes.serial == store->serial;
+        if (is_attached && xl_log_is_quiet() && !xl_budget_allows(&lines_budget))
+            turn_busy(store);
+        if (is_attached && xl_log_is_quiet())
+            recorded = write_through(store, origin, draft, &outcome);
+        xl_drain_release();
+        xl_host_resume_signals(&mask);
+        xl_tsan_after_callbacks();
+        if (!is_attached)
+            return false;
+        if (outcome.progress != XL_SENT && xl_log_is_quiet())
+            xl_flush(XL_HANDED_OVER, XL_NEVER);
+    }
+    return recorded;
+}
+
+bool xl_busy_write_error(void)
+{
+    if (!xl_budget_allows(&errors_budget))
+        return false;
+    const struct xl_expense expense = xl_expense_begin();
+    const int64_t deadline = xl_after(XL_STALL_LIMIT);
+    struct xl_outcome outcome;
+    if (xl_drain_once(deadline, &outcome) >= 0 && outcome.progress == XL_STALLED)
+        xl_flush_briefly(XL_HANDED_OVER, deadline);
+    xl_tsan_after_callbacks();
+    xl_budget_charge(&errors_budget, &expense);
+    /* The flusher has to learn which sinks to watch. */
+    if (xl_passes.waiting_since || xl_passes.down)
+        xl_flusher_wake();
+    return true;
+}
+
+bool xl_busy_end(void)
+{
+    struct xl_store *const store = xl_log.store;
+    if (!store || xl_phase() != XL_OPEN || !xl_pass_is_between_batches())
+        return false;
+    XL_STEP("quiet: begun");
+    xl_owner_forbid_takeover();
+    xl_log.mode = XL_MODE_AUTO;
+    xl_streams_begin_release();
+    const bool is_idle = xl_drain_is_idle();
+    XL_STEP("quiet: checked");
+    if (is_idle) {
+        xl_passes.saves_stalled = true;
+        xl_streams_release();
+        xl_guards_take_down(store);
+        XL_STEP("quiet: done");
+    } else {
+        xl_log.mode = XL_MODE_BACKGROUND;
+    }
+    xl_owner_allow_takeover();
+    return is_idle;
+}

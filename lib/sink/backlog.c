@@ -1,0 +1,298 @@
+#include <inttypes.h>
+
+#include "buffer/registry.h"
+#include "buffer/thread.h"
+#include "sink/sink.h"
+#include "text/format.h"
+
+/* A file that a slow sink never empties is written anew once it is this large, and half gone. */
+enum { RENEWAL_SIZE = 2 * XL_BACKLOG_SIZE };
+
+static _Atomic bool released;
+
+/* The leading lines of a pending run that are in the file, each from its start. */
+static struct xl_run saved_part(struct xl_run run)
+{
+    const struct xl_buffer *const buffer = run.buffer;
+    if (xl_run_is_empty(run))
+        return run;
+    const uint64_t end = XL_MAX(buffer->saved, buffer->moved + run.from.lines) - buffer->moved;
+    run.to.lines = (uint32_t)XL_MIN(end, run.to.lines);
+    run.to.bytes = xl_line_start(buffer, run.to.lines);
+    return run;
+}
+
+static uint32_t count_saved(struct xl_sink *sink)
+{
+    return xl_run_count(saved_part(xl_buffer_pending(&sink->buffers[XL_PRIMARY]))) +
+           xl_run_count(saved_part(xl_buffer_pending(&sink->buffers[XL_TAKEOVER])));
+}
+
+uint32_t xl_sink_batch_progress(struct xl_sink *sink)
+{
+    const uint32_t saved = xl_backlog_exists(&sink->backlog) ? count_saved(sink) : 0;
+    return sink->batch_lines + saved - XL_MIN(saved, sink->older_lines);
+}
+
+static struct xl_backlog_sink describe(const struct xl_sink *sink)
+{
+    const char level = (char)sink->level;
+    uint32_t filter = xl_hash(XL_HASH_SEED, xl_span_of(sink->kind->name));
+    filter = xl_hash(xl_hash(filter, (struct xl_span){&level, 1}), xl_span_of(sink->loggers));
+    return (struct xl_backlog_sink){sink->index, sink->route, filter, 0};
+}
+
+static bool append(struct xl_sink *sink, enum xl_role role)
+{
+    struct xl_buffer *const buffer = &sink->buffers[role];
+    struct xl_run run = xl_buffer_pending(buffer);
+    run.from = saved_part(run).to;
+    if (xl_run_is_empty(run))
+        return true;
+    const struct xl_backlog_chunk chunk = {run.to.lines - run.from.lines, run.from.bytes};
+    if (!xl_backlog_append(&sink->backlog, chunk, &buffer->index[run.from.lines], xl_run_text(run)))
+        return false;
+    buffer->saved = buffer->moved + run.to.lines;
+    sink->backlog_lines += xl_run_count(run);
+    sink->backlog_roles |= 1U << role;
+    return true;
+}
+
+static void forget_file(struct xl_sink *sink)
+{
+    sink->backlog.size = sink->backlog_lines = sink->backlog_roles = 0;
+    sink->buffers[XL_PRIMARY].saved = sink->buffers[XL_TAKEOVER].saved = 0;
+}
+
+static bool append_all(struct xl_sink *sink)
+{
+    const enum xl_role older = sink->older;
+    if (!xl_backlog_exists(&sink->backlog) && !xl_backlog_create(&sink->backlog, describe(sink)))
+        return false;
+    return append(sink, older) && append(sink, older == XL_PRIMARY ? XL_TAKEOVER : XL_PRIMARY);
+}
+
+/* The old file goes last, so a kill in between repeats lines rather than losing them. */
+static XL_NOINLINE bool renew(struct xl_sink *sink)
+{
+    struct xl_backlog old = sink->backlog;
+    sink->backlog.file.fd.number = 0;
+    forget_file(sink);
+    const bool saved = append_all(sink);
+    /* If the host closed the old one, the new one may have its number. */
+    if (xl_fd_number(&old.file.fd) == xl_fd_number(&sink->backlog.file.fd))
+        old.file.fd.number = 0;
+    xl_backlog_close(&old, sink->lines_left == 0);
+    return saved;
+}
+
+static bool save(struct xl_sink *sink)
+{
+    const struct xl_backlog *const backlog = &sink->backlog;
+    if (!xl_backlog_exists(backlog))
+        return (!xl_sink_count_pending(sink) && !sink->is_abandoned) || append_all(sink);
+    const bool is_wasteful = !sink->is_abandoned && backlog->size > RENEWAL_SIZE &&
+                             count_saved(sink) < sink->backlog_lines / 2;
+    return is_wasteful || !xl_fd_is_ours(&backlog->file.fd) ? renew(sink) : append_all(sink);
+}
+
+/* The lines of two buffers need not go in the file's order, so then a count would be wrong. */
+static void note_progress(struct xl_sink *sink)
+{
+    struct xl_backlog *const backlog = &sink->backlog;
+    if (!xl_backlog_exists(backlog))
+        return;
+    if (!sink->is_abandoned && !xl_sink_has_pending(sink)) {
+        xl_backlog_close(backlog, true);
+        forget_file(sink);
+        return;
+    }
+    const bool is_mixed = sink->backlog_roles == (1U << XL_PRIMARY | 1U << XL_TAKEOVER);
+    const uint64_t gone = is_mixed || sink->lines_left ? backlog->header.gone
+                                                       : sink->backlog_lines - count_saved(sink);
+    xl_backlog_update(backlog, gone, xl_sink_unreported(sink));
+}
+
+static bool leave(struct xl_sink *sink)
+{
+    if (!xl_sink_count_pending(sink) && !xl_sink_unreported(sink)) {
+        xl_sink_lose(sink, XL_LOST_STALLED);
+        return true;
+    }
+    const bool saved = save(sink);
+    note_progress(sink);
+    /* Lines that the file had before it ran out of room are not lost. */
+    for (unsigned role = 0; role < XL_LENGTH(sink->buffers); role++)
+        sink->lines_left += xl_sink_drop(sink, saved_part(xl_buffer_pending(&sink->buffers[role])));
+    if (xl_sink_count_pending(sink))
+        xl_table.lost_abandoned = true;
+    xl_sink_lose(sink, XL_LOST_STALLED);
+    return saved;
+}
+
+/* The file now answers for the losses too. */
+static void release(struct xl_sink *sink)
+{
+    if (xl_backlog_exists(&sink->backlog)) {
+        for (size_t cause = 0; cause < XL_CAUSES; cause++)
+            sink->reported[cause] = sink->lost[cause];
+        released = true;
+    }
+    xl_backlog_close(&sink->backlog, false);
+    forget_file(sink);
+    sink->lines_left = 0;
+    sink->is_abandoned = false;
+}
+
+static bool save_if_wanted(struct xl_sink *sink, unsigned which)
+{
+    if (sink->is_abandoned)
+        return leave(sink);
+    const bool is_skipped =
+        (xl_context() & XL_IN_HANDLER) && !xl_sink_can(sink, XL_RUNS_IN_HANDLER);
+    const unsigned needed = is_skipped ? XL_SAVE_SKIPPED : sink->is_stalled ? XL_SAVE_STALLED : 0;
+    if ((needed & ~which) || !xl_sink_has_pending(sink))
+        return true;
+    const bool saved = save(sink);
+    sink->is_stalled &= !saved;
+    return saved;
+}
+
+bool xl_sinks_save(enum xl_role role, unsigned which, struct xl_outcome *outcome)
+{
+    if (XL_LIKELY(outcome->progress == XL_SENT && !outcome->skipped && !xl_table.needs_saving))
+        return true;
+    if (!xl_owner_may_proceed(role) || atomic_exchange(&xl_table.is_saving, true))
+        return false;
+    bool all_saved = true;
+    bool is_stalled = false;
+    bool needs_saving = false;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        if (sink->is_abandoned && !xl_table.is_abandoning)
+            release(sink);
+        struct xl_buffer *const other = &sink->buffers[!role];
+        other->borrowed = true; /* pairs with the checks in xl_buffer_make_room() */
+        all_saved &= !other->moving && save_if_wanted(sink, which);
+        if (!other->moving)
+            note_progress(sink);
+        other->borrowed = false;
+        is_stalled |= sink->is_stalled;
+        needs_saving |= sink->is_abandoned || xl_backlog_exists(&sink->backlog);
+    }
+    if (outcome->progress == XL_STALLED && !is_stalled)
+        outcome->progress = XL_BACKLOG;
+    xl_table.needs_saving = needs_saving;
+    xl_table.is_saving = false;
+    return all_saved;
+}
+
+void xl_sinks_abandon(void)
+{
+    xl_table.is_abandoning = xl_table.needs_saving = true;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        if (xl_sink_has_pending(sink) && xl_sink_can(sink, XL_RUNS_IN_HANDLER))
+            sink->is_abandoned = true;
+}
+
+bool xl_sinks_are_abandoned(void)
+{
+    return xl_table.is_abandoning;
+}
+
+bool xl_sinks_lost_abandoned(void)
+{
+    return xl_table.lost_abandoned;
+}
+
+void xl_sinks_resume(void)
+{
+    xl_table.is_abandoning = xl_table.lost_abandoned = false;
+}
+
+bool xl_sinks_take_released(void)
+{
+    return released && atomic_exchange(&released, false);
+}
+
+static void say(const struct xl_sink *sink, uint64_t count, const char *fate)
+{
+    char room[XL_SINK_NAME_SIZE + 128];
+    if (count > 0 && !sink->is_stderr)
+        xl_write_to_stderr(xl_format(room, sizeof room, "crosslog: %s %" PRIu64 " line%s for %s\n",
+                                     fate, count, count == 1 ? "" : "s", sink->name),
+                           XL_AT_ONCE);
+}
+
+void xl_sinks_report_abandoned(enum xl_role role)
+{
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        if (!sink->is_abandoned)
+            continue;
+        if (!xl_backlog_exists(&sink->backlog)) {
+            xl_sink_send(sink, &(struct xl_attempt){.role = role});
+            xl_sink_lose(sink, XL_LOST_STALLED);
+        }
+        say(sink, sink->lines_left, "the spool keeps");
+        say(sink, xl_sink_unreported(sink), "lost");
+    }
+}
+
+void xl_sink_close_backlog(struct xl_sink *sink)
+{
+    sink->is_abandoned |= xl_sink_has_pending(sink);
+    if (sink->is_abandoned)
+        leave(sink);
+    note_progress(sink);
+    xl_backlog_close(&sink->backlog, false);
+}
+
+void xl_sink_forget_backlog(struct xl_sink *sink)
+{
+    xl_backlog_close(&sink->backlog, false);
+    release(sink);
+}
+
+int xl_sinks_match(struct xl_backlog_sink wanted)
+{
+    int best = -1;
+    unsigned best_score = 0;
+    for (const struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        const unsigned score = 2U * (sink->route == wanted.route) + (sink->index == wanted.index);
+        if (describe(sink).filter == wanted.filter && score > best_score) {
+            best = (int)sink->index;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* A line that this sink's `max_line` has no room for is cut. */
+size_t xl_sinks_load(int index, struct xl_backlog_reader *reader)
+{
+    struct xl_buffer *const buffer = &xl_table.sinks[index].buffers[XL_PRIMARY];
+    xl_buffer_make_room(buffer, false);
+    size_t lines = 0;
+    struct xl_span line;
+    for (unsigned level; buffer->end.bytes < buffer->full_at && xl_buffer_has_room(buffer) &&
+                         xl_backlog_next(reader, &line, &level);
+         lines++) {
+        const size_t size = XL_MIN(line.size, buffer->line_room);
+        char *const end = xl_copy(xl_buffer_tail(buffer), line.data, size);
+        end[-1] = '\n';
+        xl_buffer_add(buffer, end, level);
+    }
+    xl_count(XL_ACCEPTED, lines);
+    xl_sinks_seal(XL_PRIMARY, false);
+    return lines;
+}
+
+struct xl_sink_progress xl_sinks_progress(int index)
+{
+    struct xl_sink *const sink = &xl_table.sinks[index];
+    return (struct xl_sink_progress){sink->batch_lines, xl_sink_has_pending(sink), sink->is_down};
+}
+
+void xl_sinks_inherit_loss(int index, uint64_t count)
+{
+    xl_sink_add_unreported(&xl_table.sinks[index], XL_LOST_STALLED, count);
+}

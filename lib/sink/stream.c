@@ -1,0 +1,134 @@
+/*
+ * No log call can afford to look at the descriptor, so a pass does. The lines from before it finds
+ * a stream replaced go to the old one, and that includes any that were logged just after the
+ * change.
+ */
+#include <unistd.h>
+
+#include "buffer/clock.h"
+#include "buffer/registry.h"
+#include "buffer/thread.h"
+#include "sink/file.h"
+
+/* Descriptors are opened and closed under the registry's lock. */
+static struct stream {
+    _Atomic bool is_wanted;
+    struct xl_fd held;
+    uint64_t replaced_at; /* a tick, or 0 */
+} streams[STDERR_FILENO + 1];
+
+/* A caller reads it within its log call. Whoever sets it invalidates the fast path. */
+static _Atomic bool hold_is_due;
+
+static bool is_held(int host_fd)
+{
+    return xl_fd_number(&streams[host_fd].held) >= 0;
+}
+
+void xl_stream_want(int host_fd)
+{
+    streams[host_fd].is_wanted = hold_is_due = true;
+    xl_invalidate_fast_path();
+}
+
+static XL_NOINLINE void hold(void)
+{
+    struct xl_registry_lock lock;
+    xl_registry_lock(&lock);
+    /* A stream that is closed, or that cannot be duplicated, is written to by its own number. */
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (streams[fd].is_wanted && !is_held(fd))
+            (void)xl_fd_duplicate(&streams[fd].held, fd);
+    hold_is_due = false;
+    xl_registry_unlock(&lock);
+}
+
+void xl_streams_hold(void)
+{
+    if (XL_UNLIKELY(hold_is_due))
+        hold();
+}
+
+static void let_go(int host_fd)
+{
+    struct xl_registry_lock lock;
+    xl_registry_lock(&lock);
+    /* No sink may keep the number, since a hostile takeover writes without a check. */
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        struct xl_file *const file = sink->state;
+        if (xl_sink_can(sink, XL_READS_BACK) && file->host_fd == host_fd) {
+            file->descriptor.fd = host_fd;
+            file->next_check = 0;
+        }
+    }
+    xl_fd_close(&streams[host_fd].held);
+    streams[host_fd].replaced_at = 0;
+    hold_is_due = true;
+    xl_registry_unlock(&lock);
+}
+
+int xl_stream_fd(int host_fd)
+{
+    if (is_held(host_fd) && !xl_fd_is_ours(&streams[host_fd].held)) {
+        let_go(host_fd);
+        xl_invalidate_fast_path();
+    }
+    return is_held(host_fd) ? xl_fd_number(&streams[host_fd].held) : host_fd;
+}
+
+void xl_streams_watch(void)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (is_held(fd) && !streams[fd].replaced_at && !xl_fd_is_at(&streams[fd].held, fd))
+            streams[fd].replaced_at = xl_ticks();
+}
+
+static bool has_pending(int host_fd)
+{
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        if (xl_sink_can(sink, XL_READS_BACK) &&
+            ((const struct xl_file *)sink->state)->host_fd == host_fd && xl_sink_has_pending(sink))
+            return true;
+    return false;
+}
+
+void xl_streams_follow(uint64_t reached)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (XL_LIKELY(!streams[fd].replaced_at) || reached < streams[fd].replaced_at ||
+            has_pending(fd) || !xl_owner_enter_unsafe(XL_PRIMARY))
+            continue;
+        let_go(fd);
+        hold();
+        xl_owner_leave_unsafe(XL_PRIMARY);
+    }
+}
+
+bool xl_streams_begin_release(void)
+{
+    if (!is_held(STDOUT_FILENO) && !is_held(STDERR_FILENO))
+        return false;
+    return hold_is_due = true;
+}
+
+void xl_streams_release(void)
+{
+    if (!xl_owner_enter_unsafe(XL_PRIMARY))
+        return;
+    struct xl_registry_lock lock;
+    xl_registry_lock(&lock);
+    for (int fd = STDOUT_FILENO; hold_is_due && fd <= STDERR_FILENO; fd++)
+        let_go(fd);
+    xl_registry_unlock(&lock);
+    xl_owner_leave_unsafe(XL_PRIMARY);
+}
+
+void xl_streams_close(bool for_good)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (is_held(fd))
+            let_go(fd);
+        if (for_good)
+            streams[fd].is_wanted = false;
+    }
+}
