@@ -16,6 +16,7 @@ subdir('fields')
 subdir('signals')
 subdir('sinks')
 subdir('spool')
+subdir('defaults')
 subdir('stress')
 subdir('bench')
 
