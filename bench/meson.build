@@ -9,8 +9,9 @@ bench_harness = static_library('harness',
 )
 
 crosslog_bench = executable('crosslog-bench',
-  'main.c', 'commands/contenders.c', 'commands/features.c', 'commands/footprint.c',
-  'commands/replay.c', 'commands/sweep.c', 'commands/syscalls.c', 'commands/throughput.c',
+  'main.c', 'commands/contenders.c', 'commands/defaults.c', 'commands/features.c',
+  'commands/footprint.c', 'commands/replay.c', 'commands/sweep.c', 'commands/syscalls.c',
+  'commands/throughput.c',
   link_with: bench_harness,
   dependencies: crosslog_dep,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),

@@ -101,13 +101,15 @@ static void apply(enum feature feature, struct job *job, const struct options *o
         print_to(name, size, "JSON with five fields");
         break;
     default:
-        print_to(name, size, "text");
+        print_to(name, size, "text, with no spool");
     }
 }
 
 static const struct row *add(struct rows *rows, enum feature feature, enum measure measure)
 {
-    const struct job plain = job_from(rows->options, measure);
+    struct job plain = job_from(rows->options, measure);
+    if (feature != SPOOL_TMPFS && feature != SPOOL_DISK)
+        job_add_setting(&plain, "spool=none");
     struct row *row = rows_add(rows, &plain, "%s", "");
     apply(feature, &row->job, rows->options, row->name, sizeof row->name);
     row->logger = &crosslog_logger;

@@ -12,14 +12,6 @@ struct footprint {
     const struct row *crowded;
 };
 
-static void report_figure(const char *measure, const char *unit, int decimals, struct figure figure)
-{
-    table_row();
-    cell_text("measure", "measure", measure);
-    cell_figure("value", "value", decimals, figure);
-    cell_text("unit", "unit", unit);
-}
-
 static void report(const struct footprint *rows)
 {
     const struct figure wakeups = row_figure(rows->idle, WAKEUPS_PER_SECOND);
@@ -33,17 +25,17 @@ static void report(const struct footprint *rows)
     char text[64];
 
     table_begin("footprint", "Footprint");
-    report_figure("wake-ups of an idle process", "a second", 1, wakeups);
-    report_figure("memory per logging thread", "KB", 1, per_thread);
-    report_figure("lines per write in buffered mode", "lines", 1, per_write);
-    report_figure("one busy thread", "M lines/s", 2, alone);
+    table_figure("wake-ups of an idle process", "a second", 1, wakeups);
+    table_figure("memory per logging thread", "KB", 1, per_thread);
+    table_figure("lines per write in buffered mode", "lines", 1, per_write);
+    table_figure("one busy thread", "M lines/s", 2, alone);
     print_to(text, sizeof text, "the same beside %s idle logging threads",
              GROUPED(rows->crowded->job.idle_threads));
-    report_figure(text, "M lines/s", 2, crowded);
+    table_figure(text, "M lines/s", 2, crowded);
     print_to(text, sizeof text, "peak memory with %s lines", GROUPED(rows->few_lines->job.lines));
-    report_figure(text, "KB", 0, small);
+    table_figure(text, "KB", 0, small);
     print_to(text, sizeof text, "peak memory with %s lines", GROUPED(rows->alone->job.lines));
-    report_figure(text, "KB", 0, large);
+    table_figure(text, "KB", 0, large);
     table_end();
 
     table_begin("targets", "Targets");

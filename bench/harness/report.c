@@ -282,3 +282,11 @@ int report_command(const struct command *command, char **arguments)
         fail_errno("cannot write the results");
     return EXIT_SUCCESS;
 }
+
+void table_figure(const char *measure, const char *unit, int decimals, struct figure figure)
+{
+    table_row();
+    cell_text("measure", "measure", measure);
+    cell_figure("value", "value", decimals, figure);
+    cell_text("unit", "unit", unit);
+}

@@ -29,6 +29,9 @@ void cell_figure(const char *key, const char *heading, int decimals, struct figu
 /* p50, p99 and p99.9, less the cost of timing. */
 void cells_of_latency(const struct row *row, const struct row *pacing);
 
+/* A whole row of a table of unlike measures. */
+void table_figure(const char *measure, const char *unit, int decimals, struct figure figure);
+
 /* A whole row of a table of targets. It is left out if `measured` is NaN. */
 enum bound { AT_MOST, AT_LEAST };
 void table_target(const char *measure, enum bound bound, double target, double measured);
