@@ -1,5 +1,5 @@
 /*
- * A crash that keeps its last lines. They are still in memory when the program faults.
+ * A crash with a report. The last lines are still in memory when the program faults.
  *
  *     crash app.log; cat app.log
  *

@@ -4,7 +4,7 @@
  *     ./spool    logs three lines, and is killed while they are still buffered
  *     ./spool    prints them, with the times that they had
  *
- * In between, `crosslog-recover example-spool` shows them too.
+ * In between, `crosslog-recover /dev/shm/crosslog-$(id -u)` shows them too.
  */
 #include <crosslog.h>
 #include <signal.h>
@@ -12,8 +12,8 @@
 
 int main(void)
 {
-    /* Any mode will do. This one is sure not to have written the lines by the time of the kill. */
-    if (crosslog_open("file=stdout mode=buffered spool=example-spool") < 0) {
+    /* The default mode would write so few lines at once, and leave the spool nothing to do. */
+    if (crosslog_open("file=stdout mode=buffered") < 0) {
         fprintf(stderr, "spool: %s\n", crosslog_error());
         return 1;
     }
