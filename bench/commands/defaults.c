@@ -73,7 +73,8 @@ static int64_t turn_busy(void)
 {
     enum { MANY_CALLS = 64 };
     for (long id = 0; id < MOST_QUIET_LINES; id++) {
-        struct crosslog_stats before, after;
+        struct crosslog_stats before;
+        struct crosslog_stats after;
         crosslog_get_stats(&before, sizeof before);
         const int64_t start = wall_time();
         log_line(id);

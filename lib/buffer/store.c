@@ -106,7 +106,8 @@ static void restart(struct xl_store *store, uint32_t pool, uint32_t capacity, bo
         store->heads[lane] = XL_NO_PAGE;
     store->is_sparse = is_sparse;
     store->capacity = capacity;
-    store->pool = store->grown = pool;
+    store->grown = pool;
+    store->pool = pool;
     store->usable_lanes = 0;
 }
 

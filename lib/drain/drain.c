@@ -52,7 +52,7 @@ bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline)
     return true;
 }
 
-void xl_drain_now(void)
+void xl_drain_now(bool saves_stalled)
 {
     /* Elsewhere this thread may be in mid-write, where a takeover could repeat lines. */
     const bool is_mine = xl_owner_is_me();
@@ -69,7 +69,11 @@ void xl_drain_now(void)
     const enum xl_role role = primary ? XL_PRIMARY : XL_TAKEOVER;
     if (primary || xl_owner_take_over(XL_AT_ONCE)) {
         struct xl_outcome outcome;
+        const bool turns_on =
+            primary && saves_stalled && !atomic_exchange(&xl_passes.saves_stalled, true);
         xl_pass(role, false, &outcome);
+        if (turns_on)
+            xl_passes.saves_stalled = false;
         xl_owner_release(role);
     }
     /* A takeover frees no slots, and leaves callbacks their lines. */

@@ -65,9 +65,9 @@ bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline);
 
 /*
  * For a handler whose line is in no spool: makes a pass now, by a takeover if the holder does not
- * let go or is this thread. It waits for no sink.
+ * let go or is this thread. It waits for no sink, so a log that buffers nothing `saves_stalled`.
  */
-void xl_drain_now(void);
+void xl_drain_now(bool saves_stalled);
 
 /* Whether no line is pending or under way. It invalidates the fast path. Holding the drain. */
 bool xl_drain_is_idle(void);

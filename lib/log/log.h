@@ -41,7 +41,7 @@ int xl_log_close(void);
 int xl_log_preset(const char *key, const char *value);
 int xl_log_add_sink(const char *text, struct xl_callback callback);
 
-/* Whether the mode buffers lines from the start. */
+/* Whether the mode needs the spool and the handlers from the start. */
 bool xl_log_needs_guards(void);
 
 /*

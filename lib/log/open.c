@@ -136,8 +136,10 @@ static void choose_mode(void)
 
 bool xl_log_needs_guards(void)
 {
-    return !xl_log.adapts && !xl_exit_has_begun() &&
-           (xl_log.mode != XL_MODE_UNBUFFERED || xl_log.drops);
+    /* Without buffering, only emergency lines can be pending, and that is worth no file unasked. */
+    const bool may_have_pending = xl_log.mode != XL_MODE_UNBUFFERED || xl_log.drops ||
+                                  settings->spool.choice == XL_SPOOL_NAMED;
+    return may_have_pending && !xl_log.adapts && !xl_exit_has_begun();
 }
 
 /* A directory that is named gets a file even if none is needed yet, to show what is wrong with it.

@@ -218,8 +218,6 @@ static void look(bool is_first, bool waits_for_sinks)
 /* Once for each process that adds files to a directory. */
 static void expire(void)
 {
-    if (expired_for == xl_passes.serial)
-        return;
     expired_for = xl_passes.serial;
     const size_t deleted = xl_spool_expire();
     if (deleted > 0)
@@ -250,27 +248,37 @@ void xl_recovery_add_sink(void)
     }
 }
 
-static bool is_due(enum xl_occasion occasion)
+static bool look_is_due(enum xl_occasion occasion)
 {
     if (xl_sinks_take_released())
         has_left_files = true;
-    if (!xl_spool_is_enabled() || (occasion != XL_ON_BUSY_PASS && !has_children && !has_left_files))
+    if (occasion != XL_ON_BUSY_PASS && !has_children && !has_left_files)
         return false;
     const int64_t now = xl_monotonic();
     if (occasion == XL_ON_BUSY_PASS)
-        return now >= not_before &&
-               (now >= next_look + XL_COLLECT_INTERVAL || expired_for != xl_passes.serial);
+        return now >= not_before && now >= next_look + XL_COLLECT_INTERVAL;
     return now >= not_before && (occasion != XL_ON_QUIET_LINE || now >= next_look);
+}
+
+/* A short process may leave a backlog before its flusher has run. */
+static bool expiry_is_due(enum xl_occasion occasion)
+{
+    const bool adds_files =
+        occasion == XL_ON_BUSY_PASS || (occasion == XL_ON_CLOSE && xl_passes.down);
+    return adds_files && expired_for != xl_passes.serial;
 }
 
 void xl_recovery_collect(enum xl_occasion occasion)
 {
-    if (!is_due(occasion) || !xl_owner_acquire(XL_NORMAL, xl_after(XL_OWNER_SHORT_LIMIT)))
+    const bool looks = xl_spool_is_enabled() && look_is_due(occasion);
+    const bool expires = xl_spool_is_enabled() && expiry_is_due(occasion);
+    if (!(looks || expires) || !xl_owner_acquire(XL_NORMAL, xl_after(XL_OWNER_SHORT_LIMIT)))
         return;
-    if (xl_pass_is_between_batches() && !xl_passes.waiting_since && xl_phase() == XL_OPEN) {
+    if (xl_passes.serial && xl_phase() == XL_OPEN) {
         xl_owner_forbid_takeover();
-        look(false, occasion < XL_ON_FLUSH && xl_monotonic() < opened_at + XL_LATE_SINK_LIMIT);
-        if (occasion == XL_ON_BUSY_PASS)
+        if (looks && xl_pass_is_between_batches() && !xl_passes.waiting_since)
+            look(false, occasion < XL_ON_FLUSH && xl_monotonic() < opened_at + XL_LATE_SINK_LIMIT);
+        if (expires)
             expire();
     }
     xl_drain_release();

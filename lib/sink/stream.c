@@ -108,7 +108,8 @@ bool xl_streams_begin_release(void)
 {
     if (!is_held(STDOUT_FILENO) && !is_held(STDERR_FILENO))
         return false;
-    return hold_is_due = true;
+    hold_is_due = true;
+    return true;
 }
 
 void xl_streams_release(void)

@@ -222,7 +222,8 @@ static bool choose_drop_box(int parent)
                  secret[0], secret[1]);
     else
         return false;
-    return drop_box.is_known = true;
+    drop_box.is_known = true;
+    return true;
 }
 
 bool xl_drop_box_make(void)

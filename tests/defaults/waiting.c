@@ -171,7 +171,7 @@ Test(waiting, fork_does_not_wait_for_a_sink_that_is_stalled)
     /* A wait would begin by waking the flusher. */
     xl_hooks.fault = count_waits;
     assert_exited(run_child(do_nothing, NULL), 0);
-    xl_hooks.fault = NULL;
+    remove_hooks();
     cr_assert_eq(waits, 0);
     start_reading(pipe, 0);
     assert_ok(crosslog_close());

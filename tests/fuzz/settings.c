@@ -33,7 +33,7 @@ static void check_sink(const struct xl_sink_settings *sink)
 static void check_process(const struct xl_settings *settings)
 {
     check_sink(&settings->sink);
-    CHECK_TERMINATED(settings->spool);
+    CHECK_TERMINATED(settings->spool.path);
     CHECK_TERMINATED(settings->name);
     CHECK(settings->flush >= XL_MS && settings->flush <= 3600 * XL_SECOND);
     CHECK(settings->memory >= 4096 && settings->memory <= 1 << 30);
