@@ -144,9 +144,13 @@ struct xl_spool_place {
 
 /* Which log a file belongs to. All of it is 0 in a file of release 1.0.0. */
 struct xl_spool_identity {
-    uint64_t sinks;      /* a digest of all destinations */
-    uint64_t program;    /* of the executable, its arguments and its `name` */
-    uint64_t late_sinks; /* how many were added after open */
+    uint64_t sinks;   /* a digest of all destinations, with `program` for those that are no file */
+    uint64_t program; /* of the executable, its arguments and its `name` */
+    uint64_t first_file; /* of the first sink's file; 0 if it has none */
+    uint64_t files;      /* of all files */
+    uint64_t streams;    /* of what stdout and stderr lead to, where they are sinks */
+    uint64_t opening;    /* of the call to open, which forked children share */
+    uint64_t late_sinks; /* how many were added after it */
 };
 
 struct xl_spool_header {
@@ -166,7 +170,7 @@ struct xl_spool_header {
     struct xl_spool_identity identity;
 };
 
-_Static_assert(sizeof(struct xl_spool_header) == 1160, "the format is frozen");
+_Static_assert(sizeof(struct xl_spool_header) == 1192, "the format is frozen");
 _Static_assert(sizeof(struct xl_page) == 16 && sizeof(struct xl_record) == 8 &&
                    sizeof(struct xl_origin_header) == 13 && sizeof(struct xl_text_header) == 13 &&
                    sizeof(struct xl_site_header) == 11,

@@ -1,5 +1,6 @@
 #include "buffer/registry.h"
 
+#include "os/deadlines.h"
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/signals.h"
@@ -10,18 +11,27 @@ enum { CHUNK_SIZE = 64 * 1024, ALIGNMENT = 8 };
 static char *spare;
 static size_t spare_size;
 
-void xl_registry_lock(struct xl_registry_lock *held)
+static void lock_until(struct xl_registry_lock *held, int64_t deadline)
 {
     held->host = xl_host_save();
     xl_signals_block(&held->mask);
-    held->nested = xl_lock_is_mine(XL_LOCK_REGISTRY);
-    if (!held->nested)
-        xl_lock(XL_LOCK_REGISTRY);
+    held->is_taken =
+        !xl_lock_is_mine(XL_LOCK_REGISTRY) && xl_lock_until(XL_LOCK_REGISTRY, deadline);
+}
+
+void xl_registry_lock(struct xl_registry_lock *held)
+{
+    lock_until(held, XL_NEVER);
+}
+
+void xl_registry_lock_if_possible(struct xl_registry_lock *held)
+{
+    lock_until(held, xl_after(XL_OWNER_SHORT_LIMIT));
 }
 
 void xl_registry_unlock(const struct xl_registry_lock *held)
 {
-    if (!held->nested)
+    if (held->is_taken)
         xl_unlock(XL_LOCK_REGISTRY);
     xl_signals_restore(&held->mask);
     xl_host_restore(held->host);

@@ -12,10 +12,17 @@
 struct xl_registry_lock {
     sigset_t mask;
     struct xl_host_state host;
-    bool nested; /* in a fault or an atfork handler, with the lock already this thread's */
+    bool is_taken; /* not so in a fault or an atfork handler, with the lock already this thread's */
 };
 
 void xl_registry_lock(struct xl_registry_lock *held);
+
+/*
+ * For code that a handler may reach, and that can do without the lock. A fork holds it while it
+ * waits for malloc's own, which the interrupted code may have. So this gives up after a while.
+ */
+void xl_registry_lock_if_possible(struct xl_registry_lock *held);
+
 void xl_registry_unlock(const struct xl_registry_lock *held);
 
 /* Zeroed, aligned to 8, and never freed; or NULL. Holding the lock. */

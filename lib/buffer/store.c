@@ -96,7 +96,7 @@ static void forget_links(struct xl_store *store, uint32_t first, uint32_t count)
             *link = (struct xl_link){0};
 }
 
-/* For pages that have just been replaced, and are not accessible yet. */
+/* For pages that have just been replaced. */
 static void restart(struct xl_store *store, uint32_t pool, uint32_t capacity, bool is_sparse)
 {
     const uint32_t lanes = XL_MIN(xl_threads_extent, store->lanes);
@@ -143,10 +143,19 @@ void xl_store_make_private(struct xl_store *store)
 /* If this fails, the store goes on in a file that has no name. */
 void xl_store_unmap_file(struct xl_store *store)
 {
-    if (!xl_map_replace(store->pages - LEAD, size_from_lead(store), false))
+    char *const start = store->pages - LEAD;
+    const size_t whole = size_from_lead(store);
+    const size_t usable = XL_MIN(
+        whole, round_up(LEAD + (store->pool_pages + LANES_AT_ONCE + 1) * (size_t)XL_PAGE_SIZE,
+                        XL_MAP_ALIGNMENT));
+    void *const fresh = xl_map(usable);
+    if (!fresh || (usable < whole && !xl_map_replace(start + usable, whole - usable, false)) ||
+        !xl_map_move(fresh, usable, start)) {
+        xl_unmap(fresh, usable);
         return;
+    }
     restart(store, store->pool_pages, store->pool_pages, false);
-    allow_lanes(store, LANES_AT_ONCE);
+    store->usable_lanes = XL_MIN(store->lanes, (uint32_t)LANES_AT_ONCE);
 }
 
 void xl_store_destroy(struct xl_store *store)

@@ -15,9 +15,13 @@ enum state { NOT_OURS, INSTALLED, REMOVED };
 
 /* Changes hold the registry's lock. */
 static _Atomic(enum state) states[NSIG];
+static _Atomic bool are_installed;
 
-/* Where this thread's last fault that the host passed on was. */
-static XL_THREAD_LOCAL uintptr_t passed_on_at;
+enum { MOST_REPEATS = 16 };
+
+/* This thread's last fault that the host passed on, and how often it has come in a row. */
+static XL_THREAD_LOCAL uint64_t last_fault;
+static XL_THREAD_LOCAL unsigned repeats;
 
 static bool is_fault(int signal)
 {
@@ -41,9 +45,13 @@ static bool is_endless_fault(int signal, const siginfo_t *info, const ucontext_t
 {
     if (!is_fault(signal) || (info && !xl_signal_is_forced(info)))
         return false;
-    const uintptr_t before = passed_on_at;
-    passed_on_at = (context ? xl_interrupted_at(context) : 0) + 1;
-    return passed_on_at == before;
+    /* A host that jumps out and probes on has other registers each time. Without them, go by time.
+     */
+    const uint64_t fault =
+        context ? xl_registers_digest(context) : (uint64_t)(xl_monotonic() / XL_SECOND);
+    repeats = fault == last_fault ? repeats + 1 : 0;
+    last_fault = fault;
+    return repeats >= MOST_REPEATS;
 }
 
 static void drain_and_return(int signal)
@@ -106,6 +114,8 @@ static bool replace(int signal, bool (*is_expected)(const struct sigaction *),
 
 void xl_default_handlers_install(void)
 {
+    if (are_installed)
+        return;
     struct sigaction ours = {.sa_sigaction = on_signal,
                              .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     sigfillset(&ours.sa_mask);
@@ -114,8 +124,9 @@ void xl_default_handlers_install(void)
     /* A handler would let signals interrupt a process that is immune to them. */
     const bool faults_only = xl_pid() == 1;
     const bool is_prepared = xl_crash_prepare() == 0;
+    are_installed = is_prepared;
     for (int signal = 1; is_prepared && signal < NSIG; signal++)
-        if (states[signal] != INSTALLED && (faults_only ? is_fault(signal) : ends_process(signal)))
+        if (faults_only ? is_fault(signal) : ends_process(signal))
             states[signal] = replace(signal, is_default_action, &ours) ? INSTALLED : NOT_OURS;
     xl_registry_unlock(&held);
     xl_altstack_ensure();
@@ -124,8 +135,11 @@ void xl_default_handlers_install(void)
 void xl_default_handlers_remove(void)
 {
     static const struct sigaction fallback = {.sa_handler = SIG_DFL};
+    if (!are_installed)
+        return;
     struct xl_registry_lock held;
     xl_registry_lock(&held);
+    are_installed = false;
     for (int signal = 1; signal < NSIG; signal++) {
         if (states[signal] != INSTALLED)
             continue;

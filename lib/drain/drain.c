@@ -52,11 +52,12 @@ bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline)
     return true;
 }
 
-void xl_drain_now(bool saves_stalled)
+void xl_drain_now(void)
 {
-    /* Elsewhere this thread may be in mid-write, where a takeover could repeat lines. */
+    /* Otherwise this thread may be in mid-write, where a takeover could repeat lines. */
+    const bool is_quiet = xl_passes.is_quiet;
     const bool is_mine = xl_owner_is_me();
-    if (is_mine && !(xl_context() & XL_IN_CALLBACK) && !xl_host_defers_signals()) {
+    if (is_mine && !is_quiet && !(xl_context() & XL_IN_CALLBACK)) {
         xl_drain_soon();
         return;
     }
@@ -70,7 +71,7 @@ void xl_drain_now(bool saves_stalled)
     if (primary || xl_owner_take_over(XL_AT_ONCE)) {
         struct xl_outcome outcome;
         const bool turns_on =
-            primary && saves_stalled && !atomic_exchange(&xl_passes.saves_stalled, true);
+            primary && is_quiet && !atomic_exchange(&xl_passes.saves_stalled, true);
         xl_pass(role, false, &outcome);
         if (turns_on)
             xl_passes.saves_stalled = false;

@@ -40,7 +40,10 @@ struct xl_passes {
 
     /* Since when the sinks that have lines left, and are not down, have taken none; or 0. */
     _Atomic int64_t waiting_since;
-    _Atomic bool is_blocked;    /* and one of them holds up the drain */
+    _Atomic bool is_blocked; /* and one of them holds up the drain */
+
+    /* A handler then takes over from its own thread, so a pass holds signals back. */
+    _Atomic bool is_quiet;
     _Atomic bool saves_stalled; /* passes use XL_SAVE_STALLED, since no spool has the pages */
 };
 
@@ -65,9 +68,9 @@ bool xl_drain_wait(struct xl_outcome *outcome, int64_t deadline);
 
 /*
  * For a handler whose line is in no spool: makes a pass now, by a takeover if the holder does not
- * let go or is this thread. It waits for no sink, so a log that buffers nothing `saves_stalled`.
+ * let go or is this thread. It waits for no sink.
  */
-void xl_drain_now(bool saves_stalled);
+void xl_drain_now(void);
 
 /* Whether no line is pending or under way. It invalidates the fast path. Holding the drain. */
 bool xl_drain_is_idle(void);
@@ -123,8 +126,8 @@ void xl_drain_finish(enum xl_role role, struct xl_outcome *outcome);
 /* Waits until the lines published so far have reached the goal. False at the deadline. */
 bool xl_flush(enum xl_goal goal, int64_t deadline);
 
-/* The same, but it does not wait for a sink that is stalled, or for long for a slow one. */
-bool xl_flush_briefly(enum xl_goal goal, int64_t deadline);
+/* The same, but it does not wait for a sink that is stalled, or beyond `limit` for a slow one. */
+bool xl_flush_briefly(enum xl_goal goal, int64_t deadline, int64_t limit);
 
 /*
  * For close and exit: waits while the sinks keep taking bytes, and unless `drops`, for a reader as

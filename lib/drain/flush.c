@@ -74,7 +74,7 @@ bool xl_flush(enum xl_goal goal, int64_t deadline)
     return in_time;
 }
 
-bool xl_flush_briefly(enum xl_goal goal, int64_t deadline)
+bool xl_flush_briefly(enum xl_goal goal, int64_t deadline, int64_t limit)
 {
     if (one_pass_does_it(deadline))
         return true;
@@ -83,8 +83,7 @@ bool xl_flush_briefly(enum xl_goal goal, int64_t deadline)
     for (int64_t now = started; now < deadline; now = xl_monotonic()) {
         const int64_t since = xl_passes.waiting_since;
         const bool holds_us_up = since && (goal == XL_DELIVERED || xl_passes.is_blocked);
-        if (holds_us_up &&
-            (now - since >= XL_CALLER_STALL_LIMIT || now - started >= XL_CALLER_FLUSH_LIMIT))
+        if (holds_us_up && (now - since >= XL_CALLER_STALL_LIMIT || now - started >= limit))
             break;
         if (wait_for(target, XL_MIN(deadline, now + XL_RETRY_INTERVAL)))
             return true;

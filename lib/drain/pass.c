@@ -136,6 +136,10 @@ static enum xl_verdict judge(struct xl_drainer *drainer, struct xl_outcome *outc
         (xl_passes.saves_stalled ? XL_SAVE_STALLED : 0) | (keeps_skipped ? 0 : XL_SAVE_SKIPPED);
     const bool saved = xl_sinks_save(drainer->role, which, outcome);
     note_waiting(outcome);
+    /* A pipe cannot show afterwards how much of the batch it took. */
+    if (XL_UNLIKELY(outcome->progress == XL_STALLED) && can_keep && !batch->out_of_order &&
+        xl_owner_may_proceed(drainer->role))
+        xl_sinks_note_places(batch->journal, false);
     if (XL_LIKELY(!keeps_skipped &&
                   !(can_keep && ((is_final && !saved) || xl_sinks_lost_abandoned()))))
         return XL_COMMIT;
@@ -203,7 +207,9 @@ bool xl_pass_attach(struct xl_store *store)
     xl_passes.reached[XL_HANDED_OVER] = xl_passes.reached[XL_DELIVERED] = 0;
     xl_passes.down = 0;
     xl_passes.waiting_since = 0;
-    xl_passes.is_blocked = xl_passes.saves_stalled = false;
+    xl_passes.is_blocked = false;
+    xl_passes.is_quiet = false;
+    xl_passes.saves_stalled = false;
     if (!store) {
         xl_unmap(state, sizeof *state);
         state = NULL;
@@ -235,9 +241,8 @@ static void run(struct reader *reader, struct xl_outcome *outcome)
     xl_batches_run(&reader->drainer, outcome);
 }
 
-size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
+static size_t pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
 {
-    XL_ASSERT(xl_context() & XL_IN_DRAIN);
     xl_outcome_reset(outcome);
     bool may_run = role == XL_TAKEOVER || xl_owner_begin_pass();
     if (!xl_passes.serial)
@@ -257,6 +262,18 @@ size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
     outcome->progress = XL_STALLED;
     outcome->retry = xl_after(XL_POLL_INTERVAL);
     return reader->drainer.lines;
+}
+
+size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
+{
+    XL_ASSERT(xl_context() & XL_IN_DRAIN);
+    if (!xl_passes.is_quiet || xl_host_defers_signals() || (xl_context() & XL_IN_HANDLER))
+        return pass(role, is_final, outcome);
+    sigset_t mask;
+    xl_host_defer_signals(&mask);
+    const size_t lines = pass(role, is_final, outcome);
+    xl_host_resume_signals(&mask);
+    return lines;
 }
 
 bool xl_pass_is_between_batches(void)

@@ -10,6 +10,7 @@ struct replay {
     struct xl_journal journal;
     struct xl_resume resume;
     size_t fields_limit;
+    size_t lines_in_batch;
     int error;
     bool in_open_batch;   /* the one that the kill interrupted */
     bool ignores_backlog; /* a sink that holds nobody up has been waited for once, in vain */
@@ -55,8 +56,8 @@ static void before_write(struct xl_drainer *drainer)
     struct replay *const replay = (struct replay *)drainer;
     const size_t lines = drainer->lines - replay->lines_before;
     replay->lines_before = drainer->lines;
+    replay->lines_in_batch += lines;
     xl_count(XL_ACCEPTED, lines);
-    xl_count(XL_RECOVERED, lines);
     if (lines > 0 && replay->in_open_batch)
         xl_resume_skip(&replay->resume, &replay->journal);
 }
@@ -98,6 +99,8 @@ static enum xl_verdict after_write(struct xl_drainer *drainer, struct xl_outcome
     if (replay->error)
         return XL_STOP;
 
+    xl_count(XL_RECOVERED, replay->lines_in_batch);
+    replay->lines_in_batch = 0;
     xl_sinks_save(XL_PRIMARY, 0, outcome);
     if (drainer->lines == reader->check.lines)
         say_recovered(reader->check.lines - reader->unclaimed, reader->header.pid,
@@ -147,8 +150,13 @@ int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line)
         .journal = {.header = &reader->header, .reader = reader, .fd = fd},
         .fields_limit = xl_fields_limit(max_line),
     };
-    running = &replay.journal;
+    /* A sink that is down would only refuse the lines, and count them as lost. */
+    struct xl_outcome outcome;
+    xl_sinks_write(XL_PRIMARY, NULL, &outcome);
     note_losses(&replay);
+    if (!replay.files_before.exist && replay.files_before.any_pending)
+        return XL_REPLAY_SINK_FAILED;
+    running = &replay.journal;
     xl_resume_begin(&replay.resume, &replay.journal, reader->check.damage == 0);
     write_lines(&replay, true);
     if (!replay.error) {

@@ -40,7 +40,7 @@ static void follow_up(const struct xl_store *store, enum crosslog_level level, b
     else if (level == CROSSLOG_LEVEL_FATAL || xl_sinks_sync_at(level))
         xl_flush(XL_HANDED_OVER, drop ? xl_after(XL_STALL_LIMIT) : XL_NEVER);
     else if (XL_UNLIKELY(xl_is_in_host_handler()))
-        xl_flush_briefly(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
+        xl_flush_briefly(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT), XL_ERROR_FLUSH_LIMIT);
     else if (mode == XL_MODE_UNBUFFERED && !drop)
         xl_flush(XL_HANDED_OVER, XL_NEVER);
     else if (mode == XL_MODE_UNBUFFERED)

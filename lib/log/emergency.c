@@ -61,7 +61,7 @@ static void ask_for_pass(void)
     }
     /* There is no spool, or it is about to be removed. */
     if (xl_log_is_quiet() || xl_phase() >= XL_EXITING || xl_is_in_host_handler()) {
-        xl_drain_now(xl_log_is_quiet());
+        xl_drain_now();
         return;
     }
     if (xl_log_mode() != XL_MODE_UNBUFFERED)

@@ -14,7 +14,7 @@ static void remove_spool_if_clear(void)
     xl_log.needs_guards = false;
     if (xl_pass_is_clear())
         xl_spool_remove();
-    xl_drop_box_remove();
+    xl_drop_box_leave();
 }
 
 /* False if the drain's owner is stuck in a callback or a write. */

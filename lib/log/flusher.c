@@ -109,11 +109,13 @@ static void *run(void *argument)
         const uint64_t now_accepted = xl_counted(XL_ACCEPTED) + xl_threads_lines();
         const bool is_silent = now_accepted == accepted && outcome.progress == XL_SENT;
         accepted = now_accepted;
-        if (!is_silent || xl_monotonic() >= quiet_at) {
-            if (is_silent && xl_log.adapts && turn_quiet(generation))
-                break;
+        const bool silence_is_over = is_silent && xl_monotonic() >= quiet_at;
+        /* The way to a new spool is through the quiet state. */
+        if ((silence_is_over || xl_recovery_misses_spool()) && xl_log.adapts &&
+            turn_quiet(generation))
+            break;
+        if (!is_silent || silence_is_over)
             quiet_at = end_of_silence();
-        }
         const int64_t due = XL_MIN(xl_schedule_due(), xl_log.adapts ? quiet_at : XL_NEVER);
         if (xl_flusher_generation == generation && sleep_until(due, &outcome))
             has_pipe = xl_wake_clear();

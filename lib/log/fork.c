@@ -27,7 +27,8 @@ void xl_log_before_fork(void)
     /* These are set for a fork from a callback, or from a handler that interrupted the library. */
     if (!(state.context & (XL_IN_DRAIN | XL_IN_CONTROL | XL_IN_HANDLER))) {
         const int64_t limit = xl_log.drops ? XL_SHORT_STALL_LIMIT : XL_STALL_LIMIT;
-        state.left_lines = !xl_log_is_quiet() && !xl_flush_briefly(XL_DELIVERED, xl_after(limit));
+        state.left_lines =
+            !xl_log_is_quiet() && !xl_flush_briefly(XL_DELIVERED, xl_after(limit), limit);
         state.left_lines |= xl_passes.down || xl_passes.waiting_since;
         state.has_control = xl_control_lock(XL_NEVER);
         if (xl_log.store) {

@@ -29,9 +29,16 @@ static bool drain_old_slots(void)
     return xl_pass_is_between_batches();
 }
 
+void xl_guards_set_up_handlers(void)
+{
+    if (!xl_log.settings.leaves_signals)
+        xl_default_handlers_install();
+}
+
 int xl_guards_set_up(struct xl_store *store)
 {
-    if (xl_spool_is_enabled() && !store->is_sparse) {
+    if (xl_spool_is_enabled() && !xl_spool_journal.header) {
+        xl_spool_identity.streams = xl_streams_survey().digest;
         const int error = xl_spool_open(store);
         if (error)
             return error;
@@ -39,8 +46,7 @@ int xl_guards_set_up(struct xl_store *store)
         xl_sinks_discard(XL_PRIMARY);
         drain_old_slots();
     }
-    if (!xl_log.settings.leaves_signals)
-        xl_default_handlers_install();
+    xl_guards_set_up_handlers();
     return 0;
 }
 
@@ -51,8 +57,7 @@ void xl_guards_set_up_anyway(struct xl_store *store)
         return;
     xl_guards_complain(error,
                        "pending lines will not survive a kill; spool=DIR chooses another place");
-    if (!xl_log.settings.leaves_signals)
-        xl_default_handlers_install();
+    xl_guards_set_up_handlers();
 }
 
 void xl_guards_take_down(struct xl_store *store)

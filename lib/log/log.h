@@ -71,8 +71,11 @@ void xl_log_say(const char *text);
 
 /* recovery.c writes what dead processes of this log left, and logs what it cannot do. */
 
-/* For open, and after a sink is added to an open log. Holding the drain. */
-void xl_recovery_start(void);
+/*
+ * For open, which this fails for a named directory that cannot be made; and after a sink is added
+ * to an open log. Holding the drain.
+ */
+int xl_recovery_start(void);
 void xl_recovery_add_sink(void);
 
 enum xl_occasion {
@@ -85,6 +88,9 @@ enum xl_occasion {
 /* Looks again, if that is due. It takes the drain, if that can be had soon. */
 void xl_recovery_collect(enum xl_occasion occasion);
 
+/* Whether the last look of a busy log found its own spool deleted. */
+bool xl_recovery_misses_spool(void);
+
 /* After a fork. `left_lines` says that the parent had lines pending. */
 void xl_recovery_note_child(void);
 void xl_recovery_forked(bool left_lines);
@@ -93,6 +99,9 @@ void xl_recovery_forked(bool left_lines);
 
 /* 0, or the negative errno of a spool that cannot be made, with nothing set up. */
 int xl_guards_set_up(struct xl_store *store);
+
+/* The handlers alone. */
+void xl_guards_set_up_handlers(void);
 
 /* For a mode that buffers in any case: goes on without the spool, and says so. */
 void xl_guards_set_up_anyway(struct xl_store *store);

@@ -146,14 +146,9 @@ bool xl_log_needs_guards(void)
  */
 static int open_spool(struct xl_store *store)
 {
-    const uint64_t program = settings->spool.choice == XL_SPOOL_NONE ? 0 : xl_program_digest();
-    xl_spool_identity = (struct xl_spool_identity){
-        .program = program ? xl_digest(program, settings->name, strlen(settings->name)) : 0};
-    xl_spool_identity.sinks = xl_sinks_digest(XL_SINKS, xl_spool_identity.program);
-    int error = xl_spool_locate(settings, xl_sinks_digest(1, xl_spool_identity.program));
+    int error = xl_recovery_start();
     if (error)
         return error;
-    xl_recovery_start();
     if (settings->spool.choice != XL_SPOOL_NAMED || xl_exit_has_begun()) {
         if (xl_log_needs_guards())
             xl_guards_set_up_anyway(store);
@@ -194,7 +189,7 @@ static void tear_down(struct xl_store *store, bool in_use)
         xl_spool_remove();
     xl_default_handlers_remove();
     xl_sinks_close();
-    xl_drop_box_remove();
+    xl_drop_box_leave();
     xl_spool_disable();
     xl_pass_attach(NULL);
     xl_slots_forget(false);

@@ -10,21 +10,29 @@
 
 #include "drain/schedule.h"
 #include "os/deadlines.h"
+#include "os/signals.h"
 #include "spool/spool.h"
 
 static struct xl_budget lines_budget;
 static struct xl_budget errors_budget;
 
-/* It belongs to the drain. */
+/* These belong to the drain. */
 static int64_t next_try;
+static int64_t postponed_until;
+
+static void set_quiet(bool is_quiet)
+{
+    xl_passes.is_quiet = is_quiet;
+    xl_log.mode = is_quiet ? XL_MODE_AUTO : XL_MODE_BACKGROUND;
+}
 
 void xl_quiet_start(void)
 {
     xl_budget_reset(&lines_budget);
     xl_budget_reset(&errors_budget);
-    next_try = 0;
+    next_try = postponed_until = 0;
     xl_passes.saves_stalled = !xl_sinks_have_terminal();
-    xl_log.mode = XL_MODE_AUTO;
+    set_quiet(true);
 }
 
 /* Until the next try, callers wait for a stalled sink. */
@@ -34,14 +42,24 @@ static void stay_quiet(void)
     xl_passes.saves_stalled = false;
 }
 
-static void turn_busy(struct xl_store *store)
+/* Starting a thread allocates, which hangs a handler for a crash within malloc(). */
+static bool is_postponed(const sigset_t *mask)
+{
+    if (!xl_is_in_host_handler() && !xl_looks_like_crash_handler(mask))
+        return false;
+    if (!postponed_until)
+        postponed_until = xl_after(XL_POSTPONEMENT_LIMIT);
+    return xl_monotonic() < postponed_until;
+}
+
+/* `mask` is the caller's own. */
+static void turn_busy(struct xl_store *store, const sigset_t *mask)
 {
     if (xl_sinks_have_terminal())
         stay_quiet();
     if (xl_phase() != XL_OPEN || xl_monotonic() < next_try)
         return;
-    const bool moves_pages = xl_spool_is_enabled();
-    if (moves_pages && !xl_pass_pages_are_done()) {
+    if ((xl_spool_is_enabled() && !xl_pass_pages_are_done()) || is_postponed(mask)) {
         xl_passes.saves_stalled = false;
         return;
     }
@@ -57,7 +75,8 @@ static void turn_busy(struct xl_store *store)
     } else {
         XL_STEP("busy: flusher started");
         xl_passes.saves_stalled = false;
-        xl_log.mode = XL_MODE_BACKGROUND;
+        set_quiet(false);
+        postponed_until = 0;
         xl_streams_hold();
         xl_schedule_notify();
         XL_STEP("busy: done");
@@ -70,7 +89,8 @@ static void turn_busy(struct xl_store *store)
 
 /* False if the pool is short, since earlier lines wait for a stalled sink. */
 static bool write_through(struct xl_store *store, const struct xl_origin *origin,
-                          const struct xl_draft *draft, struct xl_outcome *outcome)
+                          const struct xl_draft *draft, const sigset_t *mask,
+                          struct xl_outcome *outcome)
 {
     const struct xl_expense expense = xl_expense_begin();
     const bool recorded = xl_shared_lane_write(store, origin, draft) != XL_POOL_IS_SHORT;
@@ -81,7 +101,10 @@ static bool write_through(struct xl_store *store, const struct xl_origin *origin
         return true;
     xl_budget_charge(&lines_budget, &expense);
     if (outcome->progress != XL_SENT)
-        turn_busy(store);
+        turn_busy(store, mask);
+    /* Lines for a collector that is down are pending all the same. */
+    if (outcome->down && xl_log_is_quiet())
+        xl_guards_set_up_handlers();
     return recorded;
 }
 
@@ -91,7 +114,7 @@ bool xl_quiet_deliver(struct xl_store *store, const struct xl_origin *origin,
     xl_recovery_collect(XL_ON_QUIET_LINE);
     bool recorded = false;
     while (!recorded && xl_log_is_quiet()) {
-        /* A handler that logs needs the drain, so it must not find its own thread in mid-write. */
+        /* A handler that logs needs the drain, so it must not interrupt the write or the switch. */
         sigset_t mask;
         xl_host_defer_signals(&mask);
         struct xl_outcome outcome;
@@ -101,9 +124,9 @@ bool xl_quiet_deliver(struct xl_store *store, const struct xl_origin *origin,
         /* A close that gave up waiting for this call has left nobody to write the line. */
         const bool is_attached = xl_passes.serial == store->serial;
         if (is_attached && xl_log_is_quiet() && !xl_budget_allows(&lines_budget))
-            turn_busy(store);
+            turn_busy(store, &mask);
         if (is_attached && xl_log_is_quiet())
-            recorded = write_through(store, origin, draft, &outcome);
+            recorded = write_through(store, origin, draft, &mask, &outcome);
         xl_drain_release();
         xl_host_resume_signals(&mask);
         xl_tsan_after_callbacks();
@@ -123,7 +146,7 @@ bool xl_busy_write_error(void)
     const int64_t deadline = xl_after(XL_STALL_LIMIT);
     struct xl_outcome outcome;
     if (xl_drain_once(deadline, &outcome) >= 0 && outcome.progress == XL_STALLED)
-        xl_flush_briefly(XL_HANDED_OVER, deadline);
+        xl_flush_briefly(XL_HANDED_OVER, deadline, XL_ERROR_FLUSH_LIMIT);
     xl_tsan_after_callbacks();
     xl_budget_charge(&errors_budget, &expense);
     /* The flusher has to learn which sinks to watch. */
@@ -139,7 +162,7 @@ bool xl_busy_end(void)
         return false;
     XL_STEP("quiet: begun");
     xl_owner_forbid_takeover();
-    xl_log.mode = XL_MODE_AUTO;
+    set_quiet(true);
     xl_streams_begin_release();
     const bool is_idle = xl_drain_is_idle();
     XL_STEP("quiet: checked");
@@ -149,7 +172,7 @@ bool xl_busy_end(void)
         xl_guards_take_down(store);
         XL_STEP("quiet: done");
     } else {
-        xl_log.mode = XL_MODE_BACKGROUND;
+        set_quiet(false);
     }
     xl_owner_allow_takeover();
     return is_idle;

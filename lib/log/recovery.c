@@ -21,15 +21,19 @@ static _Atomic bool has_children;
 static _Atomic bool has_left_files;
 static _Atomic int64_t next_look;
 static _Atomic int64_t not_before; /* after a sink has failed a recovery */
+static _Atomic bool met_errors;    /* by failing its writes */
+static _Atomic bool misses_spool;
 
 static _Atomic uint64_t expired_for; /* the serial of a store */
 
-/* It belongs to the drain. */
+/* These belong to the drain. */
 static int64_t opened_at;
+static uint64_t streams_at_open;
 
 struct recovery {
     int directory;
     enum xl_claim claim;
+    bool discards;         /* a stream leads to /dev/null */
     bool is_first;         /* it says why a file is kept */
     bool waits_for_sinks;  /* the program may yet add those that the dead process had */
     bool sinks_failed;     /* so later files wait, to stay in order and to keep open short */
@@ -99,7 +103,30 @@ static void set_aside(int directory, const char *name, const char *why, struct r
         result->aside = aside;
 }
 
-/* In a directory that the user named, `name` alone decides. */
+static bool is_same_log(const struct xl_spool_identity *theirs,
+                        const struct xl_spool_identity *ours)
+{
+    /* In a directory that the user named, a `name` that was given decides alone. */
+    if (xl_spool_is_named())
+        return xl_log.settings.has_name || !theirs->first_file || !ours->first_file ||
+               theirs->first_file == ours->first_file;
+    const bool has_our_files =
+        ours->first_file ? theirs->first_file == ours->first_file : theirs->files == ours->files;
+    return theirs->sinks == ours->sinks ||
+           (theirs->program && theirs->program == ours->program && has_our_files);
+}
+
+/* A new start takes the lines whatever its streams are. A process that has redirected them does
+ * not. */
+static bool suits_streams(const struct recovery *recovery, const struct xl_spool_identity *theirs,
+                          const struct xl_spool_identity *ours)
+{
+    if (theirs->streams == ours->streams || !theirs->opening || ours->first_file)
+        return true;
+    return !recovery->discards && theirs->opening != ours->opening &&
+           ours->streams == streams_at_open;
+}
+
 static bool is_for_us_now(const struct recovery *recovery, int fd)
 {
     const struct xl_spool_identity theirs = xl_identity_of(fd);
@@ -108,14 +135,19 @@ static bool is_for_us_now(const struct recovery *recovery, int fd)
         has_left_files = true;
         return false;
     }
-    return xl_spool_is_named() || (theirs.sinks && theirs.sinks == ours->sinks) ||
-           (theirs.program && theirs.program == ours->program);
+    if (!is_same_log(&theirs, ours))
+        return false;
+    const bool suits = suits_streams(recovery, &theirs, ours);
+    /* The program may yet point its stream where the dead process did. */
+    if (!suits && recovery->discards && theirs.opening != ours->opening)
+        has_left_files = true;
+    return suits;
 }
 
 static void recover_file(struct recovery *recovery, const char *name, struct result *result)
 {
     const int directory = recovery->directory;
-    const int fd = xl_spool_claim(directory, name, recovery->claim);
+    const int fd = xl_spool_fd_keep(xl_spool_claim(directory, name, recovery->claim));
     if (fd < 0) {
         const bool is_not_ours =
             fd == -EBUSY || fd == -EACCES || fd == -ENOENT || fd == -EPERM || fd == -ELOOP;
@@ -126,7 +158,7 @@ static void recover_file(struct recovery *recovery, const char *name, struct res
     if (is_draft)
         XL_SYS_SURE(unlinkat(directory, name, 0));
     if (is_draft || !is_for_us_now(recovery, fd)) {
-        XL_SYS_SURE(close(fd));
+        xl_spool_fd_close(fd);
         return;
     }
     XL_STEP("recover: claimed");
@@ -143,7 +175,7 @@ static void recover_file(struct recovery *recovery, const char *name, struct res
         set_aside(directory, name, "unclaimed", result);
     else if (!result->error)
         XL_SYS_SURE(unlinkat(directory, name, 0));
-    XL_SYS_SURE(close(fd));
+    xl_spool_fd_close(fd);
 }
 
 static void report(const struct recovery *recovery, const char *name, const struct result *result)
@@ -188,6 +220,10 @@ static void recover_directory(void *context, enum xl_spool_area area, int direct
     struct recovery *const recovery = context;
     if (!xl_spool_has_unlocked(directory, xl_spool_prefix()))
         return;
+    /* A handler may have left a batch open since the look began. */
+    xl_owner_forbid_takeover();
+    if (!xl_pass_is_between_batches())
+        return;
     recovery->directory = directory;
     recovery->claim = area == XL_DROP_BOX ? XL_CLAIM_WORKER : XL_CLAIM_OWN;
     const int error = recover_files(recovery);
@@ -200,7 +236,13 @@ static void look(bool is_first, bool waits_for_sinks)
 {
     const int64_t started = xl_monotonic();
     const uint64_t lost = xl_counted(XL_LOST_ERROR);
-    struct recovery recovery = {.is_first = is_first, .waits_for_sinks = waits_for_sinks};
+    const struct xl_streams streams = xl_streams_survey();
+    struct recovery recovery = {
+        .discards = streams.discard, .is_first = is_first, .waits_for_sinks = waits_for_sinks};
+    xl_spool_identity.streams = streams.digest;
+    xl_spool_update_identity();
+    if (is_first)
+        streams_at_open = streams.digest;
     has_left_files = false;
     xl_spool_areas_visit(recover_directory, &recovery);
     const int64_t now = xl_monotonic();
@@ -211,8 +253,8 @@ static void look(bool is_first, bool waits_for_sinks)
     /* A try is cheap while a collector is down. On a full disk it is not, and counts lines as lost.
      */
     has_left_files = true;
-    not_before = now + (xl_counted(XL_LOST_ERROR) != lost ? XL_COMPLAINT_INTERVAL
-                                                          : XL_MIN(pause, XL_COMPLAINT_INTERVAL));
+    met_errors = xl_counted(XL_LOST_ERROR) != lost;
+    not_before = now + (met_errors ? XL_COMPLAINT_INTERVAL : XL_MIN(pause, XL_COMPLAINT_INTERVAL));
 }
 
 /* Once for each process that adds files to a directory. */
@@ -220,30 +262,45 @@ static void expire(void)
 {
     expired_for = xl_passes.serial;
     const size_t deleted = xl_spool_expire();
-    if (deleted > 0)
-        xl_sinks_say("deleted %zu spool file%s that no process came back for", deleted,
-                     deleted == 1 ? "" : "s");
+    if (deleted == 0)
+        return;
+    xl_owner_forbid_takeover();
+    xl_sinks_say("deleted %zu spool file%s that no process came back for", deleted,
+                 deleted == 1 ? "" : "s");
 }
 
-void xl_recovery_start(void)
+int xl_recovery_start(void)
 {
-    has_children = has_left_files = false;
+    const struct xl_settings *const settings = &xl_log.settings;
+    struct xl_spool_identity *const identity = &xl_spool_identity;
+    const uint64_t program = settings->spool.choice == XL_SPOOL_NONE ? 0 : xl_program_digest();
+    const int64_t opening[] = {xl_wall(), xl_pid()};
+    *identity = (struct xl_spool_identity){
+        .program = program ? xl_digest(program, settings->name, strlen(settings->name)) : 0,
+        .opening = xl_digest(XL_DIGEST_SEED, opening, sizeof opening),
+    };
+    xl_sinks_identify(identity);
+    has_children = false;
+    has_left_files = false;
     not_before = 0;
     opened_at = xl_monotonic();
-    if (!xl_spool_is_enabled())
-        return;
+    const int error =
+        xl_spool_locate(settings, identity->first_file ? identity->first_file : identity->program);
+    if (error || !xl_spool_is_enabled())
+        return error;
     look(true, true);
     if (xl_log_needs_guards())
         expire();
+    return 0;
 }
 
 void xl_recovery_add_sink(void)
 {
     xl_spool_identity.late_sinks++;
-    xl_spool_identity.sinks = xl_sinks_digest(XL_SINKS, xl_spool_identity.program);
+    xl_sinks_identify(&xl_spool_identity);
+    streams_at_open = xl_spool_identity.streams = xl_streams_survey().digest;
     xl_spool_update_identity();
     if (has_left_files && xl_pass_is_between_batches()) {
-        xl_owner_forbid_takeover();
         look(false, true);
     }
 }
@@ -257,7 +314,9 @@ static bool look_is_due(enum xl_occasion occasion)
     const int64_t now = xl_monotonic();
     if (occasion == XL_ON_BUSY_PASS)
         return now >= not_before && now >= next_look + XL_COLLECT_INTERVAL;
-    return now >= not_before && (occasion != XL_ON_QUIET_LINE || now >= next_look);
+    if (occasion == XL_ON_QUIET_LINE)
+        return now >= not_before && now >= next_look;
+    return now >= not_before || (occasion == XL_ON_CLOSE && !met_errors);
 }
 
 /* A short process may leave a backlog before its flusher has run. */
@@ -275,13 +334,23 @@ void xl_recovery_collect(enum xl_occasion occasion)
     if (!(looks || expires) || !xl_owner_acquire(XL_NORMAL, xl_after(XL_OWNER_SHORT_LIMIT)))
         return;
     if (xl_passes.serial && xl_phase() == XL_OPEN) {
-        xl_owner_forbid_takeover();
         if (looks && xl_pass_is_between_batches() && !xl_passes.waiting_since)
             look(false, occasion < XL_ON_FLUSH && xl_monotonic() < opened_at + XL_LATE_SINK_LIMIT);
+        if (looks && occasion == XL_ON_BUSY_PASS)
+            misses_spool = xl_spool_is_missing();
         if (expires)
             expire();
     }
     xl_drain_release();
+}
+
+bool xl_recovery_misses_spool(void)
+{
+    if (misses_spool && xl_owner_acquire(XL_NORMAL, XL_AT_ONCE)) {
+        misses_spool = xl_spool_is_missing();
+        xl_drain_release();
+    }
+    return misses_spool;
 }
 
 void xl_recovery_note_child(void)

@@ -7,7 +7,7 @@
 #define XL_STALL_LIMIT           (2 * XL_SECOND)  /* a sink that takes nothing, in running time */
 #define XL_SHORT_STALL_LIMIT     (250 * XL_MS)    /* the same with overflow=drop, or on a second signal */
 #define XL_CALLER_STALL_LIMIT    (50 * XL_MS)     /* the same for a fork or an ERROR line */
-#define XL_CALLER_FLUSH_LIMIT    (250 * XL_MS)    /* those two in all, if a spool has the lines */
+#define XL_ERROR_FLUSH_LIMIT     (250 * XL_MS)    /* an ERROR line, for a sink that is slow */
 #define XL_OWNER_LIMIT           (2 * XL_SECOND)  /* the drain or the flusher, at close and exit */
 #define XL_GIVE_UP_LIMIT         (500 * XL_MS)    /* the drain, in order to give up on a sink */
 #define XL_OWNER_SHORT_LIMIT     (100 * XL_MS)    /* the drain, for one who can do without it */
@@ -31,6 +31,7 @@
 #define XL_WRITE_BUDGET          (5 * XL_MS)      /* what callers may spend writing, with mode=auto */
 #define XL_PREEMPTED_WRITE_LIMIT (100 * XL_US)    /* the charge for time that others had the processor */
 #define XL_BUSY_SILENCE_LIMIT    (2 * XL_SECOND)  /* a busy log with no line */
+#define XL_POSTPONEMENT_LIMIT    XL_SECOND        /* turning busy, in what may be a crash handler */
 #define XL_LATE_SINK_LIMIT       XL_SECOND        /* a recovery, for sinks that are added after open */
 
 #define XL_POLL_INTERVAL            XL_MS           /* conditions that nothing announces */

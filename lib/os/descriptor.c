@@ -38,13 +38,17 @@ static enum xl_method first_method(int fd, const struct stat *status, bool has_r
     return major(status->st_rdev) == TERMINAL_ALIASES ? XL_BY_POLL : XL_BY_REOPEN;
 }
 
+bool xl_is_memory_device(const struct stat *status)
+{
+    return S_ISCHR(status->st_mode) && major(status->st_rdev) == MEMORY_DEVICES;
+}
+
 void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struct stat *status,
                            bool own)
 {
     const bool regular = S_ISREG(status->st_mode);
     const bool known = descriptor->fd == fd && xl_descriptor_is(descriptor, status);
-    const bool has_reader = !regular && !S_ISBLK(status->st_mode) &&
-                            !(S_ISCHR(status->st_mode) && major(status->st_rdev) == MEMORY_DEVICES);
+    const bool has_reader = !regular && !S_ISBLK(status->st_mode) && !xl_is_memory_device(status);
     *descriptor = (struct xl_descriptor){
         .fd = fd,
         .method = known ? descriptor->method : first_method(fd, status, has_reader, own),

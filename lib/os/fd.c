@@ -68,6 +68,8 @@ bool xl_fd_is_at(const struct xl_fd *fd, int number)
 
 void xl_fd_close(struct xl_fd *fd)
 {
+    if (xl_fd_number(fd) < 0)
+        return;
     const bool ours = xl_fd_is_ours(fd);
     const int number = atomic_exchange_explicit(&fd->number, 0, memory_order_relaxed);
     if (ours)

@@ -87,6 +87,9 @@ static inline bool xl_descriptor_is(const struct xl_descriptor *descriptor,
     return descriptor->device == status->st_dev && descriptor->inode == status->st_ino;
 }
 
+/* Such as /dev/null. */
+bool xl_is_memory_device(const struct stat *status);
+
 /* Chooses the method. `own` says that we opened it, with O_NONBLOCK. */
 void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struct stat *status,
                            bool own);

@@ -54,6 +54,12 @@ bool xl_map_replace(void *memory, size_t size, bool accessible)
     return xl_map_file(&memory, size, protection, ANONYMOUS | MAP_FIXED, -1, 0) == 0;
 }
 
+bool xl_map_move(void *from, size_t size, void *to)
+{
+    const int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+    return XL_SYS(mremap(from, size, size, flags, to) == MAP_FAILED ? -1 : 0) == 0;
+}
+
 /* The kernel ORs a word of each page with 0, atomically, and reports a fault as EFAULT. */
 bool xl_map_allocate(void *memory, size_t size)
 {

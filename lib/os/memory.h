@@ -19,6 +19,9 @@ bool xl_map_replace(void *memory, size_t size, bool accessible);
 /* Maps a file. `*memory` is the address for MAP_FIXED, or NULL. 0 or a negative errno. */
 int xl_map_file(void **memory, size_t size, int protection, int flags, int fd, uint64_t offset);
 
+/* Puts one mapping in the place of another. Unlike MAP_FIXED, a failure changes nothing. */
+bool xl_map_move(void *from, size_t size, void *to);
+
 /* Addresses and offsets that are multiples of this can be mapped at any page size. */
 enum { XL_MAP_ALIGNMENT = 64 * 1024 };
 

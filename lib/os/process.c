@@ -8,7 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 #ifdef __GLIBC__
+#include <errno.h>
+#include <sys/shm.h>
 #include <sys/single_threaded.h>
+#include <sys/stat.h>
 
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *library);
 #endif
@@ -63,6 +66,32 @@ uint64_t xl_program_digest(void)
     }
     XL_SYS_SURE(close(fd));
     return size < 0 ? 0 : digest;
+}
+
+/* A System V segment that is marked for removal lasts while any process has it attached. */
+struct xl_family xl_family_found(void)
+{
+    const int id = XL_SYS(shmget(IPC_PRIVATE, 1, S_IRUSR));
+    if (id < 0)
+        return (struct xl_family){-1, NULL};
+    void *const mark = shmat(id, NULL, SHM_RDONLY);
+    xl_count(XL_SYSCALLS, 1);
+    XL_SYS_SURE(shmctl(id, IPC_RMID, NULL));
+    return mark == (void *)-1 ? (struct xl_family){-1, NULL} : (struct xl_family){id, mark};
+}
+
+void xl_family_leave(struct xl_family *family)
+{
+    if (family->mark)
+        XL_SYS_SURE(shmdt(family->mark));
+    family->mark = NULL;
+}
+
+bool xl_family_has_ended(int id)
+{
+    struct shmid_ds status;
+    return id >= 0 && XL_SYS(shmctl(id, IPC_STAT, &status)) < 0 &&
+           (errno == EINVAL || errno == EIDRM);
 }
 
 struct xl_usage xl_thread_usage(void)

@@ -16,6 +16,19 @@ void xl_set_thread_name(const char *name);
 /* A digest of the executable's path and its arguments; 0 if they cannot be read. */
 uint64_t xl_program_digest(void);
 
+/*
+ * A family is a process and all that it forks from then on, until each leaves, ends or calls exec.
+ * It takes no descriptor and no file. `id` is negative on failure, and such a family never ends.
+ */
+struct xl_family {
+    int id;
+    void *mark;
+};
+
+struct xl_family xl_family_found(void);
+void xl_family_leave(struct xl_family *family);
+bool xl_family_has_ended(int id);
+
 /* How this thread has spent its time so far. */
 struct xl_usage {
     int64_t running;

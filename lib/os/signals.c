@@ -41,6 +41,16 @@ void xl_signals_restore(const sigset_t *previous)
     XL_SYS_SURE(pthread_sigmask(SIG_SETMASK, previous, NULL));
 }
 
+bool xl_looks_like_crash_handler(const sigset_t *mask)
+{
+    bool blocks_a_crash = sigismember(mask, SIGABRT) == 1;
+    for (size_t i = 0; i < XL_LENGTH(faults); i++)
+        blocks_a_crash |= sigismember(mask, faults[i]) == 1;
+    stack_t stack = {0};
+    return (blocks_a_crash && sigismember(mask, SIGWINCH) != 1) ||
+           (XL_SYS(sigaltstack(NULL, &stack)) == 0 && (stack.ss_flags & SS_ONSTACK));
+}
+
 void xl_signals_forget_write(int error)
 {
     const int raised = error == EPIPE ? SIGPIPE : SIGXFSZ;
@@ -103,6 +113,19 @@ uintptr_t xl_interrupted_at(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 #elif defined(__aarch64__)
     return context->uc_mcontext.pc;
+#else
+    (void)context;
+    return 0;
+#endif
+}
+
+uint64_t xl_registers_digest(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return xl_digest(XL_DIGEST_SEED, context->uc_mcontext.gregs, (REG_RIP + 1) * sizeof(greg_t));
+#elif defined(__aarch64__)
+    return xl_digest(context->uc_mcontext.pc, context->uc_mcontext.regs,
+                     sizeof context->uc_mcontext.regs);
 #else
     (void)context;
     return 0;

@@ -14,6 +14,12 @@ void xl_signals_admit_only_faults(void);
 
 void xl_signal_unblock(int signal, bool and_faults, sigset_t *previous);
 
+/*
+ * A guess, from a thread's mask and its stack. A handler runs with its own signal blocked, whereas
+ * a thread that takes no signals blocks them all.
+ */
+bool xl_looks_like_crash_handler(const sigset_t *mask);
+
 /* Discards the blocked SIGPIPE or SIGXFSZ that a write has just raised along with `error`. */
 void xl_signals_forget_write(int error);
 
@@ -28,6 +34,9 @@ bool xl_signal_is_from_timer(const siginfo_t *info);
 
 /* The instruction that a signal interrupted; 0 on an unknown processor. */
 uintptr_t xl_interrupted_at(const ucontext_t *context);
+
+/* Equal when an instruction faults again with nothing changed. */
+uint64_t xl_registers_digest(const ucontext_t *context);
 
 /* After a call through a bad pointer, sets the registers back to the caller's. */
 void xl_return_to_caller(ucontext_t *context);

@@ -53,10 +53,10 @@ bool xl_store_spool(void *member, size_t size, struct xl_span text)
     (void)size;
     struct xl_spool_settings *const spool = member;
     enum xl_spool_choice choice = XL_SPOOL_NAMED;
-    if (means_none(text))
-        choice = XL_SPOOL_NONE;
-    else if (xl_is_word(xl_trim(text), "auto"))
-        choice = XL_SPOOL_AUTO;
+    /* It takes the words for on and off that `signals` does. */
+    const struct xl_word *const word = xl_key_word(&xl_keys[XL_KEY_SIGNALS], xl_trim(text));
+    if (word)
+        choice = word->value ? XL_SPOOL_NONE : XL_SPOOL_AUTO;
 
     if (choice != XL_SPOOL_NAMED)
         spool->path[0] = '\0';

@@ -161,7 +161,9 @@ static int apply(struct layer *layer, const struct setting *setting)
                        xl_quote(setting->name).text);
     if (is(setting, XL_KEY_FIELD))
         return set_field(layer->process, setting);
-    return store(setting, (char *)layer->process + key->offset);
+    const int error = store(setting, (char *)layer->process + key->offset);
+    layer->process->has_name |= !error && is(setting, XL_KEY_NAME);
+    return error;
 }
 
 static int apply_from_environment(struct layer *layer, const struct setting *setting)

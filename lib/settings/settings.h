@@ -103,6 +103,7 @@ struct xl_settings {
     struct xl_spool_settings spool;
     bool leaves_signals;     /* `signals=none` */
     char name[XL_NAME_SIZE]; /* `name=`, for syslog and the spool; by default the program's */
+    bool has_name;           /* it was given */
     char env[64];            /* `env=`: the variable to read; empty after `env=none` */
 
     /* Only the levels that were given, the root's among them, each logger once. */

@@ -76,12 +76,15 @@ static bool append_all(struct xl_sink *sink)
 static XL_NOINLINE bool renew(struct xl_sink *sink)
 {
     struct xl_backlog old = sink->backlog;
+    const uint64_t old_lines = sink->backlog_lines;
     sink->backlog.file.fd.number = 0;
     forget_file(sink);
     const bool saved = append_all(sink);
     /* If the host closed the old one, the new one may have its number. */
     if (xl_fd_number(&old.file.fd) == xl_fd_number(&sink->backlog.file.fd))
         old.file.fd.number = 0;
+    if (sink->lines_left == 0 && saved)
+        xl_backlog_update(&old, old_lines, 0);
     xl_backlog_close(&old, sink->lines_left == 0);
     return saved;
 }
@@ -93,7 +96,10 @@ static bool save(struct xl_sink *sink)
         return (!xl_sink_count_pending(sink) && !sink->is_abandoned) || append_all(sink);
     const bool is_wasteful = !sink->is_abandoned && backlog->size > RENEWAL_SIZE &&
                              count_saved(sink) < sink->backlog_lines / 2;
-    return is_wasteful || !xl_fd_is_ours(&backlog->file.fd) ? renew(sink) : append_all(sink);
+    return (is_wasteful && xl_spool_area() == backlog->file.area) ||
+                   !xl_fd_is_ours(&backlog->file.fd)
+               ? renew(sink)
+               : append_all(sink);
 }
 
 /* The lines of two buffers need not go in the file's order, so then a count would be wrong. */
@@ -103,6 +109,8 @@ static void note_progress(struct xl_sink *sink)
     if (!xl_backlog_exists(backlog))
         return;
     if (!sink->is_abandoned && !xl_sink_has_pending(sink)) {
+        /* A process that has changed its user or its root cannot remove it. */
+        xl_backlog_update(backlog, sink->backlog_lines, 0);
         xl_backlog_close(backlog, true);
         forget_file(sink);
         return;
@@ -186,12 +194,18 @@ bool xl_sinks_save(enum xl_role role, unsigned which, struct xl_outcome *outcome
     return all_saved;
 }
 
+void xl_sink_abandon(struct xl_sink *sink)
+{
+    xl_table.is_abandoning = true;
+    xl_table.needs_saving = true;
+    sink->is_abandoned = true;
+}
+
 void xl_sinks_abandon(void)
 {
-    xl_table.is_abandoning = xl_table.needs_saving = true;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
         if (xl_sink_has_pending(sink) && xl_sink_can(sink, XL_RUNS_IN_HANDLER))
-            sink->is_abandoned = true;
+            xl_sink_abandon(sink);
 }
 
 bool xl_sinks_are_abandoned(void)
@@ -270,7 +284,7 @@ int xl_sinks_match(struct xl_backlog_sink wanted)
 size_t xl_sinks_load(int index, struct xl_backlog_reader *reader)
 {
     struct xl_buffer *const buffer = &xl_table.sinks[index].buffers[XL_PRIMARY];
-    xl_buffer_make_room(buffer, false);
+    xl_buffer_make_room(buffer, XL_NO_GROWTH);
     size_t lines = 0;
     struct xl_span line;
     for (unsigned level; buffer->end.bytes < buffer->full_at && xl_buffer_has_room(buffer) &&

@@ -5,6 +5,9 @@
 #include "os/memory.h"
 #include "os/signals.h"
 
+/* Before any growth, that is one batch. */
+enum { SHARE_WORTH_MOVING = XL_BUFFER_SIZE / XL_BATCH_SIZE };
+
 static void store(_Atomic uint64_t *mark, struct xl_mark value)
 {
     atomic_store_explicit(mark, xl_mark_pack(value), memory_order_release);
@@ -123,12 +126,13 @@ static void move_to_front(struct xl_buffer *buffer, struct xl_mark gone)
     store(&buffer->sealed, minus(sealed, gone));
 }
 
-void xl_buffer_make_room(struct xl_buffer *buffer, bool may_grow)
+void xl_buffer_make_room(struct xl_buffer *buffer, enum xl_growth growth)
 {
     const struct xl_mark gone = xl_mark_load(&buffer->sent);
     const struct xl_mark limit = buffer->limit;
-    const bool worth_moving = gone.bytes >= XL_BATCH_SIZE || gone.lines >= XL_BATCH_LINES;
-    may_grow &= limit.bytes < XL_GROWTH * XL_BUFFER_SIZE;
+    const bool worth_moving = gone.bytes >= limit.bytes / SHARE_WORTH_MOVING ||
+                              gone.lines >= limit.lines / SHARE_WORTH_MOVING;
+    const bool may_grow = limit.bytes < (uint32_t)growth * XL_BUFFER_SIZE;
     if (gone.bytes > 0 && gone.bytes == buffer->end.bytes && !buffer->borrowed) {
         move_to_front(buffer, gone);
     } else if (!xl_buffer_has_room(buffer) && (worth_moving || may_grow)) {

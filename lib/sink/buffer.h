@@ -18,7 +18,13 @@ enum {
     XL_BACKLOG_LINES = 64 * 1024,
     XL_BUFFER_SIZE = XL_BACKLOG_SIZE + XL_BATCH_SIZE,
     XL_BUFFER_LINES = XL_BACKLOG_LINES + XL_BATCH_LINES,
-    XL_GROWTH = 64, /* times that, for a sink that handlers skip */
+};
+
+/* How many times that a buffer may grow to. */
+enum xl_growth {
+    XL_NO_GROWTH = 1,
+    XL_SLOW_PEER_GROWTH = 16, /* a collector that is connected, and that nobody waits for */
+    XL_SKIPPED_GROWTH = 64,   /* a sink that handlers skip */
 };
 
 /* The causes of loss are the counters from XL_LOST_OVERFLOW on. */
@@ -114,7 +120,7 @@ void xl_buffer_discard(struct xl_buffer *buffer);
 uint32_t xl_buffer_withdraw(struct xl_buffer *buffer);
 
 /* Reuses the space of the lines that have gone, if that is free or worth a copy; or else grows. */
-void xl_buffer_make_room(struct xl_buffer *buffer, bool may_grow);
+void xl_buffer_make_room(struct xl_buffer *buffer, enum xl_growth growth);
 
 /* Forgets everything. */
 void xl_buffer_clear(struct xl_buffer *buffer);

@@ -43,11 +43,19 @@ bool xl_sinks_take(const struct xl_line *line)
     return false;
 }
 
+static enum xl_growth growth_of(const struct xl_sink *sink)
+{
+    if (!xl_sink_can(sink, XL_RUNS_IN_HANDLER))
+        return XL_SKIPPED_GROWTH;
+    return xl_table.overflow == XL_OVERFLOW_BLOCK && !sink->is_down ? XL_SLOW_PEER_GROWTH
+                                                                    : XL_NO_GROWTH;
+}
+
 /* Deals with a loss notice that is due, or a full buffer. False if the line has no room. */
 static XL_NOINLINE bool prepare_buffer(struct xl_sink *sink, enum xl_role role, int64_t wall)
 {
     struct xl_buffer *const buffer = &sink->buffers[role];
-    xl_buffer_make_room(buffer, !xl_sink_can(sink, XL_RUNS_IN_HANDLER));
+    xl_buffer_make_room(buffer, growth_of(sink));
     /* A takeover puts its notices only after it has sent the holder's. */
     if (sink->has_unreported && role == XL_PRIMARY)
         xl_sink_put_losses(sink, buffer, wall);
@@ -83,7 +91,7 @@ void xl_sinks_say(const char *format, ...)
     const size_t size = xl_vformat(room, LONGEST, format, values);
     va_end(values);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        xl_buffer_make_room(&sink->buffers[XL_PRIMARY], false);
+        xl_buffer_make_room(&sink->buffers[XL_PRIMARY], XL_NO_GROWTH);
         xl_sink_put_notice(sink, &sink->buffers[XL_PRIMARY],
                            (struct xl_span){room, XL_MIN(size, LONGEST)});
     }
@@ -177,7 +185,7 @@ bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt)
         error = send_buffer(sink, &sink->buffers[age ^ older], attempt);
     if (XL_UNLIKELY(sink->has_unreported) && !error && !own->taken &&
         xl_owner_may_proceed(attempt->role)) {
-        xl_buffer_make_room(own, false);
+        xl_buffer_make_room(own, XL_NO_GROWTH);
         if (xl_sink_put_losses(sink, own, xl_wall())) {
             seal(sink, attempt->role);
             error = send_buffer(sink, own, attempt);
@@ -188,7 +196,7 @@ bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt)
         xl_sink_failed(sink, "write to", error);
         xl_sink_lose(sink, XL_LOST_ERROR);
     }
-    xl_buffer_make_room(own, false);
+    xl_buffer_make_room(own, XL_NO_GROWTH);
     return error != -EAGAIN;
 }
 

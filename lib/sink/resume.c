@@ -161,11 +161,12 @@ bool xl_resume_check(struct xl_resume *resume, struct xl_journal *journal, bool 
     return true;
 }
 
-struct xl_files xl_sinks_survey_files(void)
+static struct xl_files survey(bool only_regular)
 {
     struct xl_files files = {0};
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
-        if (!regular_file(sink))
+        files.any_pending |= xl_sink_has_pending(sink);
+        if (only_regular ? !regular_file(sink) : xl_sink_can(sink, XL_HAS_PEER) || sink->is_down)
             continue;
         files.exist = true;
         files.pending |= xl_sink_has_pending(sink);
@@ -173,4 +174,10 @@ struct xl_files xl_sinks_survey_files(void)
             files.lost += sink->lost[cause];
     }
     return files;
+}
+
+struct xl_files xl_sinks_survey_files(void)
+{
+    const struct xl_files regular = survey(true);
+    return regular.exist ? regular : survey(false);
 }

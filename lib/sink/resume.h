@@ -30,8 +30,12 @@ void xl_resume_skip(struct xl_resume *resume, struct xl_journal *journal);
 /* After that write. False if another writer came between a torn line and its rest. */
 bool xl_resume_check(struct xl_resume *resume, struct xl_journal *journal, bool is_last);
 
-/* What the sinks on regular files have lost, or have yet to write. */
+/*
+ * What the sinks on regular files have lost, or have yet to write. Where there are none, pipes and
+ * callbacks stand in for them.
+ */
 struct xl_files {
+    bool any_pending; /* in any sink at all */
     bool exist;
     bool pending;
     uint64_t lost;

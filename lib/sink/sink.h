@@ -23,6 +23,7 @@ enum xl_capability {
     XL_HOLDS_UP_DRAIN = 1 << 1,       /* the drain may wait for it when it stalls */
     XL_TAKES_CALLBACK_LINES = 1 << 2, /* lines that a callback logged cannot loop through it */
     XL_READS_BACK = 1 << 3,           /* its state is an xl_file, in which a recovery can look */
+    XL_HAS_PEER = 1 << 4,             /* its lines go to a collector */
 };
 
 struct xl_sink_kind {
@@ -128,6 +129,9 @@ bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt);
 
 /* backlog.c: how many of the open batch's lines it has had, or are in its backlog file. */
 uint32_t xl_sink_batch_progress(struct xl_sink *sink);
+
+/* xl_sinks_abandon(), for one sink. */
+void xl_sink_abandon(struct xl_sink *sink);
 
 /* For close, which abandons what is pending; and for a forked child, whose parent has the file. */
 void xl_sink_close_backlog(struct xl_sink *sink);

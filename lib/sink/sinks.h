@@ -59,8 +59,8 @@ int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *
 /* Closes them all, and abandons what they still hold. Not signal-safe. */
 void xl_sinks_close(void);
 
-/* A digest of the first `count` destinations: a file stands for itself, `program` for the rest. */
-uint64_t xl_sinks_digest(unsigned count, uint64_t program);
+/* Fills in what an identity says of the sinks, but for the streams. It has its `program`. */
+void xl_sinks_identify(struct xl_spool_identity *identity);
 
 /* How long a process that is ending waits for a sink that takes nothing. Anyone, anywhere. */
 int64_t xl_sinks_patience(void);
@@ -187,6 +187,14 @@ void xl_sinks_inherit_loss(int index, uint64_t count);
 
 /* Before a line is buffered. Anyone, anywhere; the rest is for the drain's holder. */
 void xl_streams_hold(void);
+
+/* What the streams that are sinks lead to now. */
+struct xl_streams {
+    uint64_t digest;
+    bool discard; /* one is closed, or is /dev/null */
+};
+
+struct xl_streams xl_streams_survey(void);
 
 /* Before a pass: notes the streams that the host has closed or redirected. */
 void xl_streams_watch(void);

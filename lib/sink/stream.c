@@ -15,6 +15,7 @@ static struct stream {
     _Atomic bool is_wanted;
     struct xl_fd held;
     uint64_t replaced_at; /* a tick, or 0 */
+    bool is_gone;         /* the host has closed our duplicate too, and nothing takes its place */
 } streams[STDERR_FILENO + 1];
 
 /* A caller reads it within its log call. Whoever sets it invalidates the fast path. */
@@ -34,7 +35,7 @@ void xl_stream_want(int host_fd)
 static XL_NOINLINE void hold(void)
 {
     struct xl_registry_lock lock;
-    xl_registry_lock(&lock);
+    xl_registry_lock_if_possible(&lock);
     /* A stream that is closed, or that cannot be duplicated, is written to by its own number. */
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         if (streams[fd].is_wanted && !is_held(fd))
@@ -49,14 +50,20 @@ void xl_streams_hold(void)
         hold();
 }
 
+static bool writes_to(const struct xl_sink *sink, int host_fd)
+{
+    return xl_sink_can(sink, XL_READS_BACK) &&
+           ((const struct xl_file *)sink->state)->host_fd == host_fd;
+}
+
 static void let_go(int host_fd)
 {
     struct xl_registry_lock lock;
-    xl_registry_lock(&lock);
+    xl_registry_lock_if_possible(&lock);
     /* No sink may keep the number, since a hostile takeover writes without a check. */
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         struct xl_file *const file = sink->state;
-        if (xl_sink_can(sink, XL_READS_BACK) && file->host_fd == host_fd) {
+        if (writes_to(sink, host_fd)) {
             file->descriptor.fd = host_fd;
             file->next_check = 0;
         }
@@ -76,18 +83,43 @@ int xl_stream_fd(int host_fd)
     return is_held(host_fd) ? xl_fd_number(&streams[host_fd].held) : host_fd;
 }
 
+static bool discards(int fd, struct stat *status)
+{
+    return XL_SYS(fstat(fd, status)) < 0 || xl_is_memory_device(status);
+}
+
+struct xl_streams xl_streams_survey(void)
+{
+    struct xl_streams survey = {XL_DIGEST_SEED, false};
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        struct stat status = {0};
+        if (streams[fd].is_wanted)
+            survey.discard |= discards(fd, &status);
+        const uint64_t place[] = {status.st_dev, status.st_ino};
+        survey.digest = xl_digest(survey.digest, place, sizeof place);
+    }
+    return survey;
+}
+
 void xl_streams_watch(void)
 {
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (is_held(fd) && !streams[fd].replaced_at && !xl_fd_is_at(&streams[fd].held, fd))
-            streams[fd].replaced_at = xl_ticks();
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        struct stream *const stream = &streams[fd];
+        if (!is_held(fd) || stream->replaced_at || xl_fd_is_at(&stream->held, fd))
+            continue;
+        stream->replaced_at = xl_ticks();
+        stream->is_gone = !xl_fd_is_ours(&stream->held) && discards(fd, &(struct stat){0});
+        for (struct xl_sink *sink = xl_table.sinks; stream->is_gone && sink < xl_table_end();
+             sink++)
+            if (writes_to(sink, fd))
+                xl_sink_abandon(sink);
+    }
 }
 
 static bool has_pending(int host_fd)
 {
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
-        if (xl_sink_can(sink, XL_READS_BACK) &&
-            ((const struct xl_file *)sink->state)->host_fd == host_fd && xl_sink_has_pending(sink))
+        if (writes_to(sink, host_fd) && xl_sink_has_pending(sink))
             return true;
     return false;
 }
@@ -98,6 +130,8 @@ void xl_streams_follow(uint64_t reached)
         if (XL_LIKELY(!streams[fd].replaced_at) || reached < streams[fd].replaced_at ||
             has_pending(fd) || !xl_owner_enter_unsafe(XL_PRIMARY))
             continue;
+        if (streams[fd].is_gone)
+            xl_sinks_resume();
         let_go(fd);
         hold();
         xl_owner_leave_unsafe(XL_PRIMARY);
@@ -117,7 +151,7 @@ void xl_streams_release(void)
     if (!xl_owner_enter_unsafe(XL_PRIMARY))
         return;
     struct xl_registry_lock lock;
-    xl_registry_lock(&lock);
+    xl_registry_lock_if_possible(&lock);
     for (int fd = STDOUT_FILENO; hold_is_due && fd <= STDERR_FILENO; fd++)
         let_go(fd);
     xl_registry_unlock(&lock);

@@ -262,7 +262,8 @@ static void close_syslog(struct xl_sink *sink)
 }
 
 #define SYSLOG_KIND(more)                                                                          \
-    .name = "syslog", .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | (more),       \
+    .name = "syslog",                                                                              \
+    .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | XL_HAS_PEER | (more),           \
     .send = send_messages, .close = close_syslog, .encode = encode_message, .cut = hang_up,        \
     .forked = forked
 

@@ -156,17 +156,17 @@ void xl_sinks_housekeep(int64_t deadline)
     }
 }
 
-uint64_t xl_sinks_digest(unsigned count, uint64_t program)
+void xl_sinks_identify(struct xl_spool_identity *identity)
 {
-    uint64_t digest = XL_DIGEST_SEED;
-    /* With no sink yet, the log is the program's. */
-    for (unsigned i = 0; i == 0 || i < XL_MIN(count, xl_table.count); i++) {
-        const uint64_t file = i < xl_table.count ? xl_table.sinks[i].file_digest : 0;
-        if (!file && !program)
-            return 0;
-        digest = xl_digest(digest, file ? &file : &program, sizeof file);
+    identity->first_file = xl_table.count ? xl_table.sinks[0].file_digest : 0;
+    identity->sinks = identity->files = XL_DIGEST_SEED;
+    for (const struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        const uint64_t *const file = &sink->file_digest;
+        identity->sinks =
+            xl_digest(identity->sinks, *file ? file : &identity->program, sizeof *file);
+        if (*file)
+            identity->files = xl_digest(identity->files, file, sizeof *file);
     }
-    return digest;
 }
 
 int64_t xl_sinks_patience(void)

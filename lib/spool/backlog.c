@@ -21,7 +21,7 @@ bool xl_backlog_create(struct xl_backlog *backlog, struct xl_backlog_sink sink)
         .version = VERSION, .pid = xl_pid(), .identity = xl_spool_identity, .sink = sink};
     memcpy(header->magic, XL_BACKLOG_MAGIC, sizeof header->magic);
     struct xl_registry_lock held;
-    xl_registry_lock(&held);
+    xl_registry_lock_if_possible(&held);
     const int error =
         xl_own_file_create(&backlog->file, XL_BACKLOG_SUFFIX, xl_spool_earlier_time(sink.index),
                            (struct xl_span){(const char *)header, sizeof *header}, sizeof *header);

@@ -41,7 +41,7 @@ struct xl_backlog_chunk {
     uint32_t start;
 };
 
-_Static_assert(sizeof(struct xl_backlog_header) == 72, "the format is frozen");
+_Static_assert(sizeof(struct xl_backlog_header) == 104, "the format is frozen");
 
 /* This process's own file. It starts zeroed. These are signal-safe, and false on failure. */
 struct xl_backlog {

@@ -17,7 +17,8 @@ enum {
     UNLISTABLE = 0711,
     OPEN_TO_ALL = 01777,
     KEY_DIGITS = 16,
-    SUBPATH_ROOM = 128
+    SUBPATH_ROOM = 128,
+    TRIES = 8
 };
 
 struct xl_spool_identity xl_spool_identity;
@@ -27,6 +28,7 @@ static struct {
     _Atomic bool is_enabled;
     bool is_named;
     uid_t user;
+    int error; /* why the first choice is no place for it */
     char key[KEY_DIGITS + 1];
     char prefix[XL_NAME_SIZE];
     char base[XL_PATH_SIZE];
@@ -38,9 +40,12 @@ static struct {
 /* It belongs to the registry's lock, and the path is final once `is_known`. */
 static struct {
     _Atomic bool is_known;
-    uint32_t maker;
+    struct xl_family family; /* those who know it */
     char path[XL_PATH_SIZE];
 } drop_box;
+
+/* Root's directory of drop boxes, one directory of files, and one file. */
+static struct xl_fd kept[3];
 
 #define SET_TEXT(array, ...) ((array)[xl_format(array, sizeof(array) - 1, __VA_ARGS__).size] = '\0')
 
@@ -74,24 +79,32 @@ static int open_checked(int parent, const char *path, mode_t mode, bool make)
     return error ? error : fd;
 }
 
-static bool try_base(const char *path)
+static int try_base(const char *path)
 {
     struct stat *const status = &place.base_status;
-    if (!path || path[0] != '/' || strlen(path) >= XL_PATH_SIZE - SUBPATH_ROOM ||
-        XL_SYS(stat(path, status)) < 0 || !S_ISDIR(status->st_mode))
-        return false;
+    if (!path || path[0] != '/' || strlen(path) >= XL_PATH_SIZE - SUBPATH_ROOM)
+        return -EINVAL;
+    if (XL_SYS(stat(path, status)) < 0 || XL_SYS(access(path, W_OK | X_OK)) < 0)
+        return -errno;
     const bool others_can_rename =
         (status->st_mode & (S_IWGRP | S_IWOTH)) && !(status->st_mode & S_ISVTX);
-    if (others_can_rename || XL_SYS(access(path, W_OK | X_OK)) < 0)
-        return false;
     SET_TEXT(place.own, "%s/crosslog-%u", path, place.user);
     struct stat own = {0};
-    if (XL_SYS(lstat(place.own, &own)) == 0 ? !is_safe(&own, PRIVATE) : errno != ENOENT)
-        return false;
+    if (others_can_rename ||
+        (XL_SYS(lstat(place.own, &own)) == 0 ? !is_safe(&own, PRIVATE) : errno != ENOENT))
+        return -EPERM;
     SET_TEXT(place.base, "%s", path);
     if (place.user == 0)
         SET_TEXT(place.drop_boxes, "%s-workers", place.own);
-    return true;
+    return 0;
+}
+
+static void choose_base(void)
+{
+    place.error = try_base(XL_SHARED_MEMORY("/dev/shm"));
+    if (place.error && try_base(secure_getenv("XDG_RUNTIME_DIR")) < 0 &&
+        try_base(secure_getenv("TMPDIR")) < 0 && try_base("/tmp") < 0)
+        place.own[0] = '\0';
 }
 
 /* After a chroot, the path leads to a place where the next start would not look. */
@@ -120,15 +133,14 @@ int xl_spool_locate(const struct xl_settings *settings, uint64_t key)
 {
     place.is_enabled = drop_box.is_known = false;
     place.base[0] = place.drop_boxes[0] = '\0';
-    drop_box.maker = 0;
     if (settings->spool.choice == XL_SPOOL_NONE)
         return 0;
     place.user = geteuid();
     place.is_named = settings->spool.choice == XL_SPOOL_NAMED;
-    if (!((key || place.is_named) &&
-          (try_base(XL_SHARED_MEMORY("/dev/shm")) || try_base(secure_getenv("XDG_RUNTIME_DIR")) ||
-           try_base(secure_getenv("TMPDIR")) || try_base("/tmp"))))
-        place.own[0] = '\0';
+    place.own[0] = '\0';
+    place.error = -ENOTSUP;
+    if (key || place.is_named)
+        choose_base();
 
     if (place.is_named) {
         const int error = prepare_named(settings->spool.path);
@@ -183,8 +195,10 @@ int xl_spool_area_open(enum xl_spool_area area, bool make)
                                  : -EACCES;
     if (place.is_named)
         return open_directory(AT_FDCWD, place.own);
-    if (!place.own[0] || (make && !base_is_the_same()))
-        return -ENOTDIR;
+    if (!place.own[0])
+        return place.error;
+    if (make && !base_is_the_same())
+        return -EXDEV;
     return open_checked(AT_FDCWD, place.own, PRIVATE, make);
 }
 
@@ -208,20 +222,14 @@ static const char *next_own_drop_box(struct xl_listing *listing)
     return name;
 }
 
-/* An earlier process of this log may have left one, which its workers still use. */
-static bool choose_drop_box(int parent)
+static bool name_drop_box(void)
 {
-    static struct xl_listing listing;
-    listing = (struct xl_listing){.fd = parent, .directories = true};
-    const char *const found = next_own_drop_box(&listing);
     uint64_t secret[2];
-    if (found)
-        SET_TEXT(drop_box.path, "%s/%s", place.drop_boxes, found);
-    else if (XL_SYS(getrandom(secret, sizeof secret, GRND_NONBLOCK)) == sizeof secret)
-        SET_TEXT(drop_box.path, "%s/%s.%016" PRIx64 "%016" PRIx64, place.drop_boxes, place.key,
-                 secret[0], secret[1]);
-    else
+    if (XL_SYS(getrandom(secret, sizeof secret, GRND_NONBLOCK)) != sizeof secret)
         return false;
+    drop_box.family = xl_family_found();
+    SET_TEXT(drop_box.path, "%s/%s.%d.%016" PRIx64 "%016" PRIx64, place.drop_boxes, place.key,
+             drop_box.family.id, secret[0], secret[1]);
     drop_box.is_known = true;
     return true;
 }
@@ -230,46 +238,78 @@ bool xl_drop_box_make(void)
 {
     if (!place.is_enabled || !place.drop_boxes[0] ||
         (drop_box.is_known && XL_SYS(access(drop_box.path, F_OK)) == 0) ||
-        xl_spool_area() != XL_OWN_AREA || !base_is_the_same())
+        xl_spool_area() != XL_OWN_AREA || !base_is_the_same() ||
+        !(drop_box.is_known || name_drop_box()))
         return false;
-    const int parent = open_checked(AT_FDCWD, place.drop_boxes, UNLISTABLE, true);
-    if (parent < 0)
-        return false;
-    int fd = -1;
-    if ((drop_box.is_known || choose_drop_box(parent)) && XL_SYS(access(drop_box.path, F_OK)) < 0)
+    /* Another process removes the parent when that is empty. */
+    int fd = -ENOENT;
+    for (int tries = 0; fd == -ENOENT && tries < TRIES; tries++) {
+        const int parent = fd = open_checked(AT_FDCWD, place.drop_boxes, UNLISTABLE, true);
+        if (parent < 0)
+            continue;
         fd = open_checked(parent, strrchr(drop_box.path, '/') + 1, OPEN_TO_ALL, true);
-    XL_SYS_SURE(close(parent));
-    if (fd < 0)
-        return false;
-    XL_SYS_SURE(close(fd));
-    drop_box.maker = xl_pid();
-    return true;
+        XL_SYS_SURE(close(parent));
+    }
+    if (fd >= 0)
+        XL_SYS_SURE(close(fd));
+    return fd >= 0;
 }
 
-void xl_drop_box_remove(void)
+void xl_drop_box_leave(void)
 {
-    if (drop_box.is_known && drop_box.maker == xl_pid() && XL_SYS(rmdir(drop_box.path)) == 0)
+    if (!drop_box.is_known)
+        return;
+    xl_family_leave(&drop_box.family);
+    if (xl_family_has_ended(drop_box.family.id) && XL_SYS(rmdir(drop_box.path)) == 0)
         XL_SYS_SURE(rmdir(place.drop_boxes));
+}
+
+int xl_spool_fd_keep(int fd)
+{
+    for (size_t i = 0; fd >= 0 && i < XL_LENGTH(kept); i++) {
+        if (xl_fd_number(&kept[i]) >= 0)
+            continue;
+        const int error = xl_fd_adopt(&kept[i], fd);
+        return error ? error : xl_fd_number(&kept[i]);
+    }
+    XL_ASSERT(fd < 0);
+    return fd;
+}
+
+void xl_spool_fd_close(int fd)
+{
+    for (size_t i = 0; i < XL_LENGTH(kept); i++)
+        if (fd == XL_ALL_KEPT || xl_fd_number(&kept[i]) == fd)
+            xl_fd_close(&kept[i]);
 }
 
 static void visit_and_close(xl_area_visitor *visit, void *context, enum xl_spool_area area, int fd)
 {
+    fd = xl_spool_fd_keep(fd);
     if (fd < 0)
         return;
     visit(context, area, fd);
-    XL_SYS_SURE(close(fd));
+    xl_spool_fd_close(fd);
 }
 
 void xl_spool_areas_visit(xl_area_visitor *visit, void *context)
 {
     const enum xl_spool_area area = xl_spool_area();
     visit_and_close(visit, context, area, xl_spool_area_open(area, false));
-    struct xl_listing listing = {.fd = area == XL_OWN_AREA ? xl_drop_boxes_open() : -1,
+    struct xl_listing listing = {.fd = area == XL_OWN_AREA ? xl_spool_fd_keep(xl_drop_boxes_open())
+                                                           : -1,
                                  .directories = true};
     if (listing.fd < 0)
         return;
-    for (const char *name; (name = next_own_drop_box(&listing));)
+    bool removed = false;
+    for (const char *name; (name = next_own_drop_box(&listing));) {
         visit_and_close(visit, context, XL_DROP_BOX,
                         open_checked(listing.fd, name, OPEN_TO_ALL, false));
-    XL_SYS_SURE(close(listing.fd));
+        if (name[KEY_DIGITS] == '.' &&
+            xl_family_has_ended((int)strtol(name + KEY_DIGITS + 1, NULL, 10)))
+            removed |= XL_SYS(unlinkat(listing.fd, name, AT_REMOVEDIR)) == 0;
+    }
+    xl_spool_fd_close(listing.fd);
+    if (removed)
+        XL_SYS_SURE(rmdir(place.drop_boxes));
 }

@@ -6,12 +6,12 @@
  * root cannot trust a directory of the worker's user. So root makes a drop box: a directory that
  * anyone may write to, but whose random name only root and its descendants know.
  *
- *     /dev/shm/crosslog-UID/                    0700
- *     /dev/shm/crosslog-0-workers/              0711
- *     /dev/shm/crosslog-0-workers/KEY.RANDOM/   1777
+ *     /dev/shm/crosslog-UID/                           0700
+ *     /dev/shm/crosslog-0-workers/                     0711
+ *     /dev/shm/crosslog-0-workers/KEY.FAMILY.RANDOM/   1777
  *
  * No descriptor of a directory is kept, since one would lead out of a chroot. All but
- * xl_spool_locate() is signal-safe.
+ * xl_spool_locate() and xl_spool_areas_visit() is signal-safe.
  */
 #pragma once
 
@@ -52,12 +52,23 @@ void xl_spool_area_tidy(enum xl_spool_area area);
 /* As root, makes sure of a drop box. True if it made one. Holding the registry's lock. */
 bool xl_drop_box_make(void);
 
-/* Removes it, if this process made it and it is empty. */
-void xl_drop_box_remove(void);
+/* For close and exit. The last process that knows it removes it, if it is empty. */
+void xl_drop_box_leave(void);
 
 /* Root's directory of all drop boxes: a descriptor, or a negative errno. */
 int xl_drop_boxes_open(void);
 
-/* Visits each directory that may hold this log's files, with a descriptor of it. */
+/*
+ * A recovery can take long, and a child that is forked meanwhile must not keep its descriptors. The
+ * first takes one, or a negative errno, and gives its new number. For the drain's holder.
+ */
+enum { XL_ALL_KEPT = -1 };
+int xl_spool_fd_keep(int fd);
+void xl_spool_fd_close(int fd);
+
+/*
+ * Visits each directory that may hold this log's files, with a descriptor of it. It removes
+ * the empty drop boxes that nobody knows any more. Holding the drain.
+ */
 typedef void xl_area_visitor(void *context, enum xl_spool_area area, int directory);
 void xl_spool_areas_visit(xl_area_visitor *visit, void *context);

@@ -139,6 +139,18 @@ uint64_t xl_spool_earlier_time(unsigned rank)
     return file.has_name ? file.time - 1 - rank : (uint64_t)xl_wall() / XL_US;
 }
 
+bool xl_spool_is_missing(void)
+{
+    const int directory = file.has_name ? xl_spool_area_open(file.own.area, true) : -1;
+    if (directory < 0)
+        return false;
+    struct stat status;
+    const bool is_missing =
+        XL_SYS(fstatat(directory, file.own.name, &status, 0)) < 0 && errno == ENOENT;
+    XL_SYS_SURE(close(directory));
+    return is_missing;
+}
+
 void xl_spool_remove(void)
 {
     if (atomic_exchange(&file.has_name, false))
@@ -161,6 +173,7 @@ void xl_spool_close(bool in_use)
 
 void xl_spool_forked(struct xl_store *store, bool in_use)
 {
+    xl_spool_fd_close(XL_ALL_KEPT);
     file.anchor = NULL;
     if (file.head && in_use)
         xl_map_replace(file.head, HEAD_SIZE, true);

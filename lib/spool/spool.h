@@ -24,6 +24,9 @@ uint64_t xl_spool_earlier_time(unsigned rank);
 
 /* The rest does nothing when there is no spool. */
 
+/* Whether someone has deleted it. */
+bool xl_spool_is_missing(void);
+
 /* Unlinks the file. The mapping stays. */
 void xl_spool_remove(void);
 

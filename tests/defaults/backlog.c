@@ -1,4 +1,5 @@
 /* Lines that a sink holds in memory are in the spool too. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -115,6 +116,89 @@ Test(backlog, its_file_goes_once_the_collector_is_back)
     crosslog_close();
     copy_connections(listener, collected_path());
     assert_complete(tally_file(collected_path(), 1, LINES));
+}
+
+static int log_busily_and_die(void *settings)
+{
+    capture_stderr();
+    open_quiet(text_of("%s mode=loop", (char *)settings));
+    log_series(0, 0, LINES);
+    kill_self();
+}
+
+Test(backlog, tries_to_recover_for_a_sink_that_is_down_count_no_line)
+{
+    run_victim(log_busily_and_die, text_of("%s", collector_alone()));
+    capture_stderr();
+    open_quiet(collector_alone());
+    log_series(1, 0, FLOOD);
+    crosslog_flush(-1);
+    const struct crosslog_stats before = log_stats();
+    for (int i = 0; i < 20; i++) {
+        sleep_ms(10);
+        crosslog_flush(-1);
+    }
+    cr_assert(before.recovered == 0 && log_stats().recovered == 0);
+    cr_assert(before.accepted == FLOOD && log_stats().lost == before.lost);
+}
+
+Test(backlog, a_connected_collector_that_pauses_loses_no_line)
+{
+    const struct endpoint endpoint = find_endpoint();
+    const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cr_assert(bind(listener, (const struct sockaddr *)&endpoint.address, sizeof endpoint.address) ==
+                  0 &&
+              listen(listener, 1) == 0);
+    open_quiet(text_of("syslog=tcp:%s:%u", endpoint.host, endpoint.port));
+    spend_budget();
+    log_series(0, 0, FLOOD * 2 / 3);
+    cr_assert(xl_flush(XL_HANDED_OVER, XL_NEVER));
+    cr_assert(log_stats().lost == 0 && log_stats().written < FLOOD * 2 / 3);
+
+    const int fd = accept(listener, NULL, NULL);
+    static char bytes[1 << 20];
+    cr_assert(EVENTUALLY(
+        (recv(fd, bytes, sizeof bytes, MSG_DONTWAIT), log_stats().written == FLOOD * 2 / 3)));
+}
+
+static int be_terminated_with_no_spool(void *settings)
+{
+    open_quiet(settings);
+    fail_calls("mkdirat", EROFS);
+    log_series(0, 0, 10);
+    raise(SIGTERM);
+    return 0;
+}
+
+Test(backlog, where_no_file_can_be_made_a_signal_still_has_them_counted)
+{
+    const struct child child =
+        run_child(be_terminated_with_no_spool, text_of("%s", collector_alone()));
+    assert_killed(child, SIGTERM);
+    assert_contains(child.err, "lost 10 lines");
+}
+
+static int deliver_after_losing_the_directory(void *settings)
+{
+    open_quiet(settings);
+    log_series(0, 0, LINES);
+    crosslog_flush(-1);
+    MUST(setuid(65534) == 0);
+    const int listener = listen_at_path(socket_path());
+    MUST(EVENTUALLY(crosslog_flush(-1) == 0));
+    close(listener);
+    return 0;
+}
+
+Test(backlog, one_that_its_process_could_not_remove_is_not_delivered_again)
+{
+    require_root();
+    cr_assert_eq(chmod(temp_dir(), 0777), 0);
+    assert_exited(run_child(deliver_after_losing_the_directory, text_of("%s", collector_alone())),
+                  0);
+    cr_assert_eq(count_containing(left_in_shared_memory(false), ".backlog"), 1);
+    const char *const tool = BUILD_ROOT "/lib/tools/crosslog-recover";
+    cr_assert_str_empty(run_program(ARGV(tool, text_of("%s/crosslog-0", shared_memory()))).out);
 }
 
 static int close_all_and_die(void *settings)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "defaults/state.h"
+#include "log/log.h"
 
 enum { LINES = 100 };
 
@@ -68,6 +69,85 @@ Test(streams, each_gets_the_lines_from_before_it_was_redirected)
         assert_complete(tally_file(temp_path("second"), 1, LINES));
         assert_complete(tally_file(temp_path("third"), 1, LINES));
     }
+}
+
+static int redirect_while_another_logs(void *unused)
+{
+    (void)unused;
+    open_quiet("file=stdout mode=buffered");
+    log_series(0, 0, LINES);
+    redirect(STDOUT_FILENO, temp_path("second"));
+    /* Each full page is a drain, and nothing ever lets go of the stream for want of lines. */
+    log_series(0, LINES, 20L * LINES);
+    return 0;
+}
+
+Test(streams, a_log_that_never_pauses_follows_a_redirection_too)
+{
+    temp_dir();
+    write_file(log_path(), run_child(redirect_while_another_logs, NULL).out);
+    struct tally_builder *const builder = start_tally(1);
+    tally_expect(builder, 0, 20L * LINES);
+    tally_add_file(builder, log_path());
+    tally_add_file(builder, temp_path("second"));
+    assert_complete(finish_tally(builder));
+    cr_assert(count_lines(log_path()) >= LINES && count_lines(log_path()) < 3L * LINES);
+}
+
+static int detach_by_hand(void *unused)
+{
+    (void)unused;
+    open_in(BUSY, "");
+    MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
+    const unsigned context = xl_context();
+    xl_context_set(0);
+    log_series(0, 0, LINES);
+    redirect(STDERR_FILENO, "/dev/null");
+    closefrom(3);
+    xl_context_set(context);
+    xl_drain_release();
+    return 0;
+}
+
+static int start_again(void *destination)
+{
+    if (destination)
+        redirect(STDERR_FILENO, destination);
+    open_quiet(NULL);
+    return 0;
+}
+
+Test(streams, lines_for_one_that_is_gone_for_good_wait_for_a_start_that_can_show_them)
+{
+    assert_exited(run_child(detach_by_hand, NULL), 0);
+    assert_exited(run_child(start_again, text_of("/dev/null")), 0);
+    write_file(log_path(), run_child(start_again, NULL).err);
+    assert_complete(tally_file(log_path(), 1, LINES));
+}
+
+static int work_and_die(void *unused)
+{
+    (void)unused;
+    /* The harness has given it a stderr of its own. */
+    turn_busy();
+    stop_the_flusher();
+    log_series(0, 0, LINES);
+    kill_self();
+}
+
+static int outlive_a_redirected_worker(void *unused)
+{
+    (void)unused;
+    open_quiet(NULL);
+    run_victim(work_and_die, NULL);
+    return crosslog_flush(-1);
+}
+
+Test(streams, a_live_process_takes_no_lines_that_were_for_another_stream)
+{
+    cr_assert_str_empty(run_child(outlive_a_redirected_worker, NULL).err);
+    write_file(log_path(), run_child(start_again, NULL).err);
+    assert_complete(tally_file(log_path(), 1, LINES));
 }
 
 static int ends[2];

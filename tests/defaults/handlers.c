@@ -1,5 +1,6 @@
 /* signals=auto beside the host's own handlers. It never changes how the process ends. */
 #include <sched.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -71,6 +72,32 @@ Test(default_handlers, a_fault_that_is_passed_on_still_ends_the_process)
 {
     assert_killed(run_busy(pass_on_a_fault), SIGSEGV);
     assert_complete(tally_file(log_path(), 1, LINES));
+}
+
+static sigjmp_buf probe_failed;
+
+static void pass_on_and_jump(int signal, siginfo_t *info, void *context)
+{
+    pass_on(signal, info, context);
+    siglongjmp(probe_failed, 1);
+}
+
+static int probe_memory(void *unused)
+{
+    (void)unused;
+    start("");
+    install_in_front(SIGSEGV);
+    sigaction(SIGSEGV,
+              &(struct sigaction){.sa_sigaction = pass_on_and_jump, .sa_flags = SA_SIGINFO}, NULL);
+    for (volatile int i = 0; i < 100; i++)
+        if (sigsetjmp(probe_failed, 1) == 0)
+            ((volatile char *)BAD_ADDRESS)[i] = 0;
+    return 0;
+}
+
+Test(default_handlers, a_host_that_passes_faults_on_and_jumps_out_lives_on)
+{
+    assert_exited(run_busy(probe_memory), 0);
 }
 
 static int put_it_back_with_signal(void *unused)
@@ -209,6 +236,99 @@ Test(default_handlers, what_the_hosts_own_crash_handler_logs_is_kept)
         restart(file_setting());
         assert_complete(tally_file(log_path(), 2, 10));
     }
+}
+
+static void report_at_length(int number)
+{
+    (void)number;
+    spend_budget();
+    const int64_t started = now_ms();
+    log_series(0, 0, 10);
+    _exit(count_threads() == 1 || now_ms() - started >= 900 ? 0 : 1);
+}
+
+static int abort_with_a_long_report(void *unused)
+{
+    (void)unused;
+    handle(SIGABRT, report_at_length, 0);
+    open_quiet_file();
+    abort();
+}
+
+/* That would allocate, and the crash may be within malloc(). */
+Test(default_handlers, a_crash_handlers_lines_start_no_thread)
+{
+    log_path();
+    assert_exited(run_child(abort_with_a_long_report, NULL), 0);
+    assert_complete(tally_file(log_path(), 1, 10));
+}
+
+static const char *signal_step;
+
+static void log_and_leave(int signal)
+{
+    crosslog_emergency(CROSSLOG_LEVEL_INFO, NUMBERED(0, 1, signal));
+    _exit(0);
+}
+
+static void raise_at_step(const char *step)
+{
+    if (strcmp(step, signal_step) == 0)
+        raise(SIGUSR1);
+}
+
+static int be_interrupted_in_a_flush(void *unused)
+{
+    (void)unused;
+    open_quiet_file();
+    handle(SIGUSR1, log_and_leave, 0);
+    log_series(0, 0, 1);
+    xl_hooks.step = raise_at_step;
+    crosslog_flush(-1);
+    return 1;
+}
+
+Test(default_handlers, a_quiet_log_writes_the_line_of_a_handler_that_interrupts_a_flush)
+{
+    static const char *const steps[] = {"drain: acquired", "drain: gathered", "drain: releasing"};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        signal_step = steps[i];
+        unlink(log_path());
+        assert_exited(run_child(be_interrupted_in_a_flush, NULL), 0);
+        assert_complete(tally_file(log_path(), 1, 2));
+    }
+}
+
+static atomic_bool has_the_lock;
+
+/* As a fork does, while it waits for a lock of malloc's that the handler's thread has. */
+static void hold_the_registry(int number, void *unused)
+{
+    (void)number, (void)unused;
+    xl_lock(XL_LOCK_REGISTRY);
+    has_the_lock = true;
+    park();
+}
+
+static void ignore_line(void *unused, enum crosslog_level level, const char *line, size_t size)
+{
+    (void)unused, (void)level, (void)line, (void)size;
+}
+
+static int log_beside_a_fork(void *settings)
+{
+    MUST(crosslog_add_callback("", ignore_line, NULL) == 0);
+    open_quiet(settings);
+    start_team(1, hold_the_registry, NULL);
+    MUST(EVENTUALLY(has_the_lock));
+    crosslog_emergency(CROSSLOG_LEVEL_INFO, "returns");
+    _exit(0);
+}
+
+Test(default_handlers, an_emergency_line_does_not_wait_for_another_threads_fork)
+{
+    assert_exited(run_child(log_beside_a_fork, text_of("mode=auto")), 0);
+    assert_exited(run_child(log_beside_a_fork, text_of("mode=background")), 0);
 }
 
 static atomic_bool is_stuck;

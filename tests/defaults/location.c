@@ -22,9 +22,7 @@ static const char *own_directory(void)
 static int log_and_die(void *settings)
 {
     open_in(BUSY, settings);
-    /* So that the flusher writes nothing more. */
-    MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
-    xl_context_set(0);
+    stop_the_flusher();
     log_series(0, 0, LINES);
     kill_self();
 }
@@ -92,6 +90,37 @@ Test(location, another_program_that_shares_the_file_sends_no_line_to_its_own_sin
     cr_assert_eq(recovered_by(file_setting()), LINES);
 }
 
+static int add_a_file_and_die(void *unused)
+{
+    (void)unused;
+    open_in(BUSY, "file=none");
+    MUST(crosslog_add_sink(file_setting()) == 0);
+    stop_the_flusher();
+    log_series(0, 0, LINES);
+    kill_self();
+}
+
+Test(location, so_do_those_of_a_file_that_is_added_after_open)
+{
+    log_path();
+    run_victim(add_a_file_and_die, NULL);
+    for (int is_same = 0; is_same < 2; is_same++) {
+        open_quiet("file=none");
+        assert_ok(
+            crosslog_add_sink(is_same ? file_setting() : text_of("file='%s'", temp_path("other"))));
+        assert_ok(crosslog_close());
+        cr_assert_eq(log_stats().recovered, is_same ? LINES : 0);
+    }
+}
+
+Test(location, in_a_named_directory_other_files_keep_their_lines_unless_a_name_is_given)
+{
+    const char *const other = text_of("file='%s' spool='%s'", temp_path("other"), spool_dir());
+    leave_lines(text_of("%s spool='%s'", file_setting(), spool_dir()));
+    cr_assert_eq(recovered_by(other), 0);
+    cr_assert_eq(recovered_by(text_of("%s name=%s", other, program_invocation_short_name)), LINES);
+}
+
 static struct child run_service(const char *argument, const char *fate)
 {
     setenv("FATE", fate, 1);
@@ -118,8 +147,7 @@ static int add_a_callback_and_die(void *unused)
     (void)unused;
     open_in(BUSY, file_setting());
     MUST(crosslog_add_callback("", count_line, lasting(sizeof(long))) == 0);
-    MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
-    xl_context_set(0);
+    stop_the_flusher();
     log_series(0, 0, LINES);
     kill_self();
 }

@@ -56,6 +56,12 @@ void open_in(enum state state, const char *settings)
         turn_busy();
 }
 
+void stop_the_flusher(void)
+{
+    MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
+    xl_context_set(0);
+}
+
 void shorten_silence(void)
 {
     xl_hooks.silence_ns = 2 * XL_MS - XL_BUSY_SILENCE_LIMIT;

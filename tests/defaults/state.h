@@ -22,6 +22,9 @@ void turn_busy(void);
 /* Opens, and for BUSY turns the log busy. */
 void open_in(enum state state, const char *settings);
 
+/* From now on the flusher writes nothing, though this thread logs as usual. */
+void stop_the_flusher(void);
+
 /* Lets a busy log turn quiet after a few milliseconds of silence. */
 void shorten_silence(void);
 void wait_until_quiet(void);

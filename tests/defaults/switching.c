@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "defaults/state.h"
+#include "drain/schedule.h"
 #include "log/log.h"
+#include "os/deadlines.h"
 #include "sinks/helpers.h"
 
 static void expect_nothing_extra(size_t descriptors)
@@ -197,7 +199,7 @@ Test(switching, without_a_thread_it_stays_quiet)
 
 static int check_child(void *descriptors)
 {
-    /* The harness gave it two for its output, and it lacks the parent's self-pipe. */
+    /* The harness gave it two descriptors for its output, and it lacks the self-pipe. */
     MUST(xl_log_is_quiet() && count_threads() == 1 && !has_handler(SIGTERM));
     log_series(1, 0, 10);
     MUST(count_descriptors(getpid()) <= *(size_t *)descriptors);
@@ -211,6 +213,64 @@ Test(switching, the_child_of_a_busy_process_is_quiet)
     assert_exited(run_child(check_child, &(size_t){count_descriptors(getpid())}), 0);
     assert_complete(tally_file(log_path(), 2, 10));
     cr_assert_eq(left_in_shared_memory(false).count, 1);
+}
+
+static atomic_bool is_in_a_call, is_checked;
+
+static void hold_a_call_across_the_check(const char *step)
+{
+    if (strcmp(step, "quiet: checked") == 0 && is_in_a_call)
+        is_checked = true;
+    if (strcmp(step, "publish: record written") == 0 && !atomic_exchange(&is_in_a_call, true)) {
+        /* On a slow machine it has turned quiet before this call. */
+        MUST(EVENTUALLY(is_checked || xl_owner_is_me()));
+        sleep_ms(5);
+    }
+}
+
+Test(switching, it_stays_busy_while_a_call_is_under_way)
+{
+    open_in(BUSY, file_setting());
+    /* A flusher learns of a shorter silence from the next line. */
+    xl_hooks.silence_ns = 300 * XL_MS - XL_BUSY_SILENCE_LIMIT;
+    log_series(0, 0, 1);
+    assert_ok(crosslog_flush(-1));
+    xl_hooks.step = hold_a_call_across_the_check;
+    log_series(0, 1, 2);
+    wait_until_quiet();
+    assert_complete(tally_file(log_path(), 1, 2));
+}
+
+Test(switching, a_spool_that_someone_deletes_is_made_again)
+{
+    open_quiet_file();
+    turn_busy();
+    const char *const first = left_in_shared_memory(false).at[0];
+    remove_tree(text_of("%s/crosslog-%u", shared_memory(), geteuid()));
+    spend_budget();
+    long lines = 0;
+    cr_assert(EVENTUALLY((log_series(0, lines, lines + 1), lines++, sleep_ms(20),
+                          count_containing(left_in_shared_memory(false), ".spool") == 1)));
+    cr_assert_str_neq(left_in_shared_memory(false).at[0], first);
+    assert_ok(crosslog_close());
+    assert_complete(tally_file(log_path(), 1, lines));
+}
+
+Test(switching, with_no_memory_for_the_way_back_it_goes_on_in_the_old_pages)
+{
+    open_in(BUSY, file_setting());
+    fail_calls("mmap", ENOMEM);
+    shorten_silence();
+    log_series(0, 0, 100);
+    wait_until_quiet();
+    remove_hooks();
+    log_series(0, 100, 200);
+    xl_hooks.silence_ns = 60 * XL_MINUTE;
+    turn_busy();
+    cr_assert_eq(left_in_shared_memory(false).count, 1);
+    log_series(0, 200, 300);
+    assert_ok(crosslog_close());
+    assert_complete(tally_file(log_path(), 1, 300));
 }
 
 enum { THREADS = 4, BURSTS = 60, BURST = 50 };

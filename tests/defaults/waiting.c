@@ -74,8 +74,10 @@ Test(waiting, exit_does_not_wait_for_a_reader_that_has_gone)
 Test(waiting, a_dying_process_goes_on_while_its_reader_takes_bytes)
 {
     const struct child child = start_ending(SIGTERM, "spool=none");
-    /* A page each 15 ms makes more than the 3 s that any one step of the handler may take. */
-    start_reading(ending.pipe, 15);
+    /* At a page each 50 ms, one batch takes longer than any limit on a wait or on a step. */
+    start_reading(ending.pipe, 50);
+    sleep_ms(3500);
+    ending.pipe->pause_ms = 0;
     assert_killed(finish_child(child), SIGTERM);
     assert_complete(tally_pipe());
 }

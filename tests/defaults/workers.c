@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -48,9 +49,7 @@ static void become(uid_t user)
 static _Noreturn void die_busy(int writer)
 {
     turn_busy();
-    /* So that the flusher writes nothing more. */
-    MUST(xl_owner_acquire(XL_URGENT, XL_NEVER));
-    xl_context_set(0);
+    stop_the_flusher();
     log_series(writer, 0, LINES);
     kill_self();
 }
@@ -202,7 +201,7 @@ Test(workers, a_process_that_changes_its_own_user_loses_nothing_either)
 }
 
 static struct test_pipe *stalled;
-static atomic_long *is_done;
+static atomic_long *has_room, *is_done;
 
 static int become_a_daemon(void *unused)
 {
@@ -210,6 +209,8 @@ static int become_a_daemon(void *unused)
     open_quiet(text_of("file='%s'", stalled->path));
     log_series(0, 0, LINES);
     MUST(daemon(1, 1) == 0);
+    /* So that it stays quiet. */
+    MUST(EVENTUALLY(*has_room));
     MUST(EVENTUALLY(log_on_and_see_if_collected()));
     MUST(crosslog_close() == 0);
     *is_done = true;
@@ -219,9 +220,87 @@ static int become_a_daemon(void *unused)
 Test(workers, a_daemon_collects_what_its_parent_could_not_write)
 {
     stalled = make_full_pipe();
+    has_room = shared_counter();
     is_done = shared_counter();
     assert_exited(run_child(become_a_daemon, NULL), 0);
     start_reading(stalled, 0);
+    cr_assert(EVENTUALLY(count_lines(stalled->copy_path) > 0));
+    *has_room = true;
     cr_assert(EVENTUALLY(*is_done));
     assert_complete(tally_file(finish_reading(stalled), 1, LINES));
+}
+
+static int detach(void *drops_privileges)
+{
+    open_quiet_file();
+    const pid_t parent = getpid();
+    if (fork() > 0)
+        return 0;
+    MUST(EVENTUALLY(getppid() != parent));
+    if (drops_privileges) {
+        become(WORKER_USER);
+        die_busy(0);
+    }
+    return 0;
+}
+
+/* The pipe ends when the last process has. */
+static void run_detaching(bool drops_privileges)
+{
+    int ends[2];
+    cr_assert_eq(pipe(ends), 0);
+    assert_exited(run_child(detach, drops_privileges ? ends : NULL), 0);
+    close(ends[1]);
+    read_fd(ends[0], NULL);
+    close(ends[0]);
+}
+
+Test(workers, the_drop_box_lasts_as_long_as_a_process_knows_it_and_no_longer)
+{
+    require_root();
+    log_path();
+    run_detaching(false);
+    cr_assert_eq(left_in_shared_memory(true).count, 0);
+
+    run_detaching(true);
+    cr_assert(EVENTUALLY((restart(file_setting()), left_in_shared_memory(true).count == 0)));
+    assert_complete(tally_file(log_path(), 1, LINES));
+}
+
+static atomic_bool is_recovering, has_forked;
+
+static void pause_the_recovery(const char *step)
+{
+    if (strcmp(step, "recover: claimed") == 0 && !atomic_exchange(&is_recovering, true))
+        MUST(EVENTUALLY(has_forked));
+}
+
+static void collect(int number, void *unused)
+{
+    (void)number, (void)unused;
+    crosslog_flush(-1);
+}
+
+static int look_for_leaks(void *unused)
+{
+    (void)unused;
+    for (int fd = 3; fd < 128; fd++) {
+        char target[PATH_MAX] = {0};
+        if (readlink(text_of("/proc/self/fd/%d", fd), target, sizeof target - 1) > 0)
+            MUST(!strstr(target, shared_memory()));
+    }
+    _exit(0);
+}
+
+Test(workers, a_child_that_is_forked_during_a_recovery_gets_none_of_its_descriptors)
+{
+    open_quiet_file();
+    run_victim(work_and_die, NULL);
+    xl_hooks.step = pause_the_recovery;
+    struct team *const team = start_team(1, collect, NULL);
+    cr_assert(EVENTUALLY(is_recovering));
+    const struct child child = run_child(look_for_leaks, NULL);
+    has_forked = true;
+    join_team(team);
+    assert_exited(child, 0);
 }

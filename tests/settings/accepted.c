@@ -162,6 +162,9 @@ Test(settings, file_takes_words_and_paths)
     cr_assert(parsed("file=none")->sink.target == XL_TARGET_NONE);
     cr_assert_str_eq(parsed("file=./stderr")->sink.path, "./stderr");
     cr_assert_str_empty(parsed("spool=here spool=none")->spool.path);
+    cr_assert(parsed("spool=False")->spool.choice == XL_SPOOL_NONE);
+    cr_assert(parsed("spool=here spool=on")->spool.choice == XL_SPOOL_AUTO);
+    cr_assert(parsed("spool=./on")->spool.choice == XL_SPOOL_NAMED);
 }
 
 Test(settings, syslog_addresses)

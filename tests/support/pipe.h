@@ -7,7 +7,7 @@
 struct test_pipe {
     const char *path; /* for file= */
     int read_fd;      /* non-blocking; close it to break the pipe */
-    int pause_ms;
+    atomic_int pause_ms;
     atomic_bool finishing;
     const char *copy_path;
     pthread_t reader;
