@@ -129,8 +129,7 @@ static void *work(void *argument)
     }
 }
 
-/* As any thread with work to do has. Otherwise a call is charged for where a page happens to end.
- */
+/* As any working thread has. Otherwise a call is charged for where a page happens to end. */
 __attribute__((noinline)) static void use_some_stack(void)
 {
     char used[USED_STACK];

@@ -37,7 +37,8 @@ struct logger {
     void (*close)(void);
 };
 
-/* The body of `disabled`; the call may use `id`. The barriers keep the compiler from sharing one
+/*
+ * The body of `disabled`; the call may use `id`. The barriers keep the compiler from sharing one
  * level test among calls.
  */
 enum { CALLS_PER_ROUND = 8 };

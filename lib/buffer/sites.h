@@ -38,6 +38,5 @@ const struct xl_site *const *xl_sites_table(void);
 const struct xl_site *xl_site_find(struct crosslog_site_v1 *handle, const unsigned char *gate,
                                    const char *format, bool has_fields);
 
-/* Lists all sites from now on in a spool's catalog, or for NULL in none. False if it has no room.
- */
+/* From now on lists all sites in a spool's catalog, or for NULL in none. False without room. */
 bool xl_sites_set_catalog(struct xl_catalog *empty);

@@ -39,14 +39,12 @@ static bool ends_process(int signal)
     return signal <= SIGSYS || signal >= SIGRTMIN;
 }
 
-/* A host that passes a fault on, and returns, expects a death. Without one it would fault for ever.
- */
+/* A host that passes a fault on and returns expects a death, or it would fault for ever. */
 static bool is_endless_fault(int signal, const siginfo_t *info, const ucontext_t *context)
 {
     if (!is_fault(signal) || (info && !xl_signal_is_forced(info)))
         return false;
-    /* A host that jumps out and probes on has other registers each time. Without them, go by time.
-     */
+    /* A host that jumps out and probes on changes registers. If they are unknown, go by time. */
     const uint64_t fault =
         context ? xl_registers_digest(context) : (uint64_t)(xl_monotonic() / XL_SECOND);
     repeats = fault == last_fault ? repeats + 1 : 0;

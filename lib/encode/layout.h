@@ -12,7 +12,8 @@
 #include "settings/settings.h"
 #include "text/time.h"
 
-/* fields.c:  * Stored fields as text or as JSON. Each one is led by its separator, a space or a
+/*
+ * fields.c: stored fields as text or as JSON. Each one is led by its separator, a space or a
  * comma. The fields need XL_READ_SLACK after them. All of it is signal-safe.
  */
 

@@ -11,7 +11,7 @@
 
 static void remove_spool_if_clear(void)
 {
-    xl_log.needs_guards = false;
+    xl_log.needs_protection = false;
     if (xl_pass_is_clear())
         xl_spool_remove();
     xl_drop_box_leave();

@@ -15,8 +15,7 @@ static bool forbidden;
 static pthread_t thread;
 static uintptr_t last_generation; /* a flusher exits when xl_flusher_generation is not its own */
 
-/* A new thread counts itself alive and then reads `xl_flusher_generation`; this does the reverse.
- */
+/* A new thread counts itself alive and then reads the generation; this does the reverse. */
 static bool retire(uintptr_t generation, bool has_pipe)
 {
     xl_lock(XL_LOCK_FLUSHER);
@@ -33,7 +32,7 @@ static bool retire(uintptr_t generation, bool has_pipe)
     return retired;
 }
 
-/* Flushes lines from callers that saw `xl_flusher_generation` before it was cleared. */
+/* Flushes lines from callers that saw the generation before it was cleared. */
 static void write_last_lines(void)
 {
     xl_event_announce(&xl_passes.progress);
@@ -54,8 +53,7 @@ static bool sleep_until(int64_t due, struct xl_outcome *outcome)
     return ready < 0 || self_pipe->revents;
 }
 
-/* All under the drain, so that the next caller to turn the log busy finds no flusher and no pipe.
- */
+/* All under the drain, so that whoever next turns the log busy finds no flusher and no pipe. */
 static bool turn_quiet(uintptr_t generation)
 {
     xl_owner_acquire(XL_NORMAL, XL_NEVER);
@@ -134,8 +132,7 @@ static int start(void)
     if (pipe_error)
         return pipe_error;
 
-    /* The thread inherits blocked signals, and has to find its generation in
-     * `xl_flusher_generation` at once. */
+    /* The thread inherits blocked signals, and has to find its generation set at once. */
     sigset_t mask;
     xl_signals_block(&mask);
     xl_flusher_generation = ++last_generation;

@@ -33,7 +33,7 @@ void xl_log_before_fork(void)
         state.has_control = xl_control_lock(XL_NEVER);
         if (xl_log.store) {
             xl_recovery_note_child();
-            xl_guards_admit_workers();
+            xl_protection_admit_workers();
         }
     }
     xl_registry_lock(&state.registry);
@@ -64,7 +64,7 @@ static void renew_log(bool in_use, bool was_at_rest)
         xl_store_destroy(inherited);
     xl_wake_forked(xl_log_mode() == XL_MODE_LOOP);
     xl_recovery_forked(held.left_lines);
-    xl_log.needs_guards = xl_log_needs_guards();
+    xl_log.needs_protection = xl_log_needs_protection();
     xl_log.store = xl_log_attach(keeps_store ? inherited : NULL);
     /* With no memory left the child's log is closed, and its lines go to stderr. */
     if (!xl_log.store) {
@@ -90,13 +90,13 @@ void xl_log_after_fork_in_child(void)
     xl_log_after_fork();
 }
 
-void xl_log_guard_child(struct xl_store *store)
+void xl_log_protect_child(struct xl_store *store)
 {
     xl_owner_acquire(XL_URGENT, XL_NEVER);
     xl_owner_forbid_takeover();
-    if (xl_log.needs_guards)
-        xl_guards_set_up_anyway(store);
+    if (xl_log.needs_protection)
+        xl_protection_set_up_anyway(store);
     /* Only now, since other threads write to the pages once they see this. */
-    xl_log.needs_guards = false;
+    xl_log.needs_protection = false;
     xl_drain_release();
 }

@@ -15,8 +15,8 @@ struct xl_log {
     struct xl_store *_Atomic store;
     _Atomic(enum xl_mode) mode; /* with `adapts`, AUTO while quiet and BACKGROUND while busy */
     _Atomic bool adapts;
-    _Atomic bool drops;        /* overflow=drop */
-    _Atomic bool needs_guards; /* a forked child sets up its spool and handlers at its first line */
+    _Atomic bool drops;            /* overflow=drop */
+    _Atomic bool needs_protection; /* a forked child sets that up at its first line */
 
     struct xl_settings settings; /* as opened */
 };
@@ -42,7 +42,7 @@ int xl_log_preset(const char *key, const char *value);
 int xl_log_add_sink(const char *text, struct xl_callback callback);
 
 /* Whether the mode needs the spool and the handlers from the start. */
-bool xl_log_needs_guards(void);
+bool xl_log_needs_protection(void);
 
 /*
  * Zeroes the counters, and has passes read this store, or for NULL a new one. NULL without memory.
@@ -59,8 +59,7 @@ bool xl_log_finish_lines(void);
  */
 bool xl_log_finish_calls(int64_t limit, bool *in_time);
 
-/* environment.c: opens with as much of the environment variable as works, and complains of the
- * rest. */
+/* environment.c: opens with the pairs of the variable that work, and complains of the rest. */
 int xl_log_open_with_environment(const struct xl_settings *program);
 
 /* For it, in open.c: opens with xl_log.settings. */
@@ -69,7 +68,7 @@ int xl_log_start(void);
 /* Puts a warning of the library's own in the log. For ordinary code, outside the drain. */
 void xl_log_say(const char *text);
 
-/* recovery.c writes what dead processes of this log left, and logs what it cannot do. */
+/* collect.c has the lines written that dead processes of this log left. */
 
 /*
  * For open, which this fails for a named directory that cannot be made; and after a sink is added
@@ -95,25 +94,25 @@ bool xl_recovery_misses_spool(void);
 void xl_recovery_note_child(void);
 void xl_recovery_forked(bool left_lines);
 
-/* guards.c: the spool and the signal handlers, which keep pending lines. Holding the drain. */
+/* protection.c: the spool and the signal handlers, which keep pending lines. Holding the drain. */
 
 /* 0, or the negative errno of a spool that cannot be made, with nothing set up. */
-int xl_guards_set_up(struct xl_store *store);
+int xl_protection_set_up(struct xl_store *store);
 
 /* The handlers alone. */
-void xl_guards_set_up_handlers(void);
+void xl_protection_set_up_handlers(void);
 
 /* For a mode that buffers in any case: goes on without the spool, and says so. */
-void xl_guards_set_up_anyway(struct xl_store *store);
+void xl_protection_set_up_anyway(struct xl_store *store);
 
 /* While no page has a pending line or a writer. */
-void xl_guards_take_down(struct xl_store *store);
+void xl_protection_take_down(struct xl_store *store);
 
 /* Says once that no spool could be made, and what follows from that. */
-void xl_guards_complain(int error, const char *consequence);
+void xl_protection_complain(int error, const char *consequence);
 
 /* Lets root's descendants have spools after they drop its privileges. Not holding the drain. */
-void xl_guards_admit_workers(void);
+void xl_protection_admit_workers(void);
 
 /* quiet.c is mode=auto. */
 
@@ -179,8 +178,8 @@ void xl_log_before_fork(void);
 void xl_log_after_fork(void);
 void xl_log_after_fork_in_child(void);
 
-/* Before a line, if xl_log.needs_guards. */
-void xl_log_guard_child(struct xl_store *store);
+/* Before a line, if xl_log.needs_protection. */
+void xl_log_protect_child(struct xl_store *store);
 
 /* submit.c: the ways into the log for a call that does not take the fast path. */
 
@@ -224,7 +223,8 @@ bool xl_deliver_allows_fast_path(void);
 
 /*
  * emergency.c, for lines that cannot touch their thread's page: format on the stack, claim a slot,
- * and send a byte down the self-pipe. These take no lock, and are signal-safe.
+ * and send a byte down the self-pipe. These are signal-safe: they take the drain only
+ * with a deadline.
  */
 void xl_emergency_submit(const struct xl_call *call);
 

@@ -1,4 +1,4 @@
 sources += files(
-  'budget.c', 'deliver.c', 'emergency.c', 'environment.c', 'exit.c', 'flusher.c', 'fork.c',
-  'guards.c', 'open.c', 'quiet.c', 'recovery.c', 'submit.c',
+  'budget.c', 'collect.c', 'deliver.c', 'emergency.c', 'environment.c', 'exit.c', 'flusher.c',
+  'fork.c', 'open.c', 'protection.c', 'quiet.c', 'recovery.c', 'submit.c',
 )

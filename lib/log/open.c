@@ -134,7 +134,7 @@ static void choose_mode(void)
         xl_quiet_start();
 }
 
-bool xl_log_needs_guards(void)
+bool xl_log_needs_protection(void)
 {
     /* Without buffering, only emergency lines can be pending, and that is worth no file unasked. */
     const bool may_have_pending = xl_log.mode != XL_MODE_UNBUFFERED || xl_log.drops ||
@@ -142,25 +142,24 @@ bool xl_log_needs_guards(void)
     return may_have_pending && !xl_log.adapts && !xl_exit_has_begun();
 }
 
-/* A directory that is named gets a file even if none is needed yet, to show what is wrong with it.
- */
+/* A named directory gets a file even if none is needed yet, to show what is wrong with it. */
 static int open_spool(struct xl_store *store)
 {
     int error = xl_recovery_start();
     if (error)
         return error;
     if (settings->spool.choice != XL_SPOOL_NAMED || xl_exit_has_begun()) {
-        if (xl_log_needs_guards())
-            xl_guards_set_up_anyway(store);
+        if (xl_log_needs_protection())
+            xl_protection_set_up_anyway(store);
         return 0;
     }
-    error = xl_log_needs_guards() ? xl_guards_set_up(store) : xl_spool_open(store);
+    error = xl_log_needs_protection() ? xl_protection_set_up(store) : xl_spool_open(store);
     if (error)
         return xl_fail(error, "Cannot make a spool file in '%s': %s.", settings->spool.path,
                        strerror(-error));
-    if (!xl_log_needs_guards())
-        xl_guards_take_down(store);
-    xl_guards_admit_workers();
+    if (!xl_log_needs_protection())
+        xl_protection_take_down(store);
+    xl_protection_admit_workers();
     return 0;
 }
 
@@ -194,7 +193,7 @@ static void tear_down(struct xl_store *store, bool in_use)
     xl_pass_attach(NULL);
     xl_slots_forget(false);
     xl_spool_close(in_use);
-    xl_log.needs_guards = false;
+    xl_log.needs_protection = false;
     xl_wake_close();
     if (!in_use)
         xl_store_destroy(store);
@@ -271,8 +270,7 @@ bool xl_log_finish_calls(int64_t limit, bool *in_time)
         const bool finished =
             xl_threads_quiesce(xl_after(XL_RETRY_INTERVAL)) && xl_slots_are_idle();
         const bool last = finished || xl_monotonic() > deadline;
-        /* After a sink has been given up on, the others go on; after a stuck write, nothing does.
-         */
+        /* Other sinks go on after one has been given up on; after a stuck write, none does. */
         if (*in_time || xl_sinks_are_abandoned())
             *in_time &= xl_flush_or_give_up(xl_log.drops);
         if (last) {

@@ -47,9 +47,11 @@ static bool is_postponed(const sigset_t *mask)
 {
     if (!xl_is_in_host_handler() && !xl_looks_like_crash_handler(mask))
         return false;
-    if (!postponed_until)
-        postponed_until = xl_after(XL_POSTPONEMENT_LIMIT);
-    return xl_monotonic() < postponed_until;
+    /* A postponement that ended long ago belonged to another handler. */
+    const int64_t now = xl_monotonic();
+    if (!postponed_until || now > postponed_until + XL_POSTPONEMENT_LIMIT)
+        postponed_until = now + XL_POSTPONEMENT_LIMIT;
+    return now < postponed_until;
 }
 
 /* `mask` is the caller's own. */
@@ -67,10 +69,10 @@ static void turn_busy(struct xl_store *store, const sigset_t *mask)
     XL_STEP("busy: begun");
     xl_owner_forbid_takeover();
     xl_passes.saves_stalled = true;
-    const int error = xl_guards_set_up(store);
-    XL_STEP("busy: guarded");
+    const int error = xl_protection_set_up(store);
+    XL_STEP("busy: protected");
     if (error || xl_flusher_start() < 0) {
-        xl_guards_take_down(store);
+        xl_protection_take_down(store);
         stay_quiet();
     } else {
         XL_STEP("busy: flusher started");
@@ -83,7 +85,7 @@ static void turn_busy(struct xl_store *store, const sigset_t *mask)
     }
     xl_owner_allow_takeover();
     if (error)
-        xl_guards_complain(
+        xl_protection_complain(
             error, "each line is written at once; spool=none or spool=DIR brings the speed back");
 }
 
@@ -104,7 +106,7 @@ static bool write_through(struct xl_store *store, const struct xl_origin *origin
         turn_busy(store, mask);
     /* Lines for a collector that is down are pending all the same. */
     if (outcome->down && xl_log_is_quiet())
-        xl_guards_set_up_handlers();
+        xl_protection_set_up_handlers();
     return recorded;
 }
 
@@ -169,7 +171,7 @@ bool xl_busy_end(void)
     if (is_idle) {
         xl_passes.saves_stalled = true;
         xl_streams_release();
-        xl_guards_take_down(store);
+        xl_protection_take_down(store);
         XL_STEP("quiet: done");
     } else {
         set_quiet(false);

@@ -1,44 +1,14 @@
-/*
- * Goes through the files that dead processes of this log left, and decides what becomes of each.
- * Open does so, and so does a busy log from time to time. A quiet one looks again only if it has
- * children, or has had to leave a file.
- */
-#include "log/log.h"
+/* Goes through the files that dead processes of this log left, and decides what becomes of each. */
+#include "log/recovery.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "os/deadlines.h"
+#include "log/log.h"
 #include "spool/spool.h"
 #include "text/format.h"
-
-/* Looking takes at most this share of the time. */
-enum { TIME_SHARE = 100 };
-
-static _Atomic bool has_children;
-static _Atomic bool has_left_files;
-static _Atomic int64_t next_look;
-static _Atomic int64_t not_before; /* after a sink has failed a recovery */
-static _Atomic bool met_errors;    /* by failing its writes */
-static _Atomic bool misses_spool;
-
-static _Atomic uint64_t expired_for; /* the serial of a store */
-
-/* These belong to the drain. */
-static int64_t opened_at;
-static uint64_t streams_at_open;
-
-struct recovery {
-    int directory;
-    enum xl_claim claim;
-    bool discards;         /* a stream leads to /dev/null */
-    bool is_first;         /* it says why a file is kept */
-    bool waits_for_sinks;  /* the program may yet add those that the dead process had */
-    bool sinks_failed;     /* so later files wait, to stay in order and to keep open short */
-    unsigned failed_sinks; /* the same for backlog files, as bits */
-};
 
 /* What there is to say about one file. */
 struct result {
@@ -48,7 +18,7 @@ struct result {
     struct xl_spool_name aside; /* its new name, or empty */
 };
 
-static int replay_backlog(struct recovery *recovery, int fd, struct result *result)
+static int replay_backlog(struct xl_recovery *recovery, int fd, struct result *result)
 {
     struct xl_backlog_reader reader;
     int error = xl_backlog_read(&reader, fd);
@@ -66,7 +36,7 @@ static int replay_backlog(struct recovery *recovery, int fd, struct result *resu
     return error;
 }
 
-static int replay_file(struct recovery *recovery, int fd, struct result *result)
+static int replay_file(struct xl_recovery *recovery, int fd, struct result *result)
 {
     if (xl_is_backlog(fd))
         return replay_backlog(recovery, fd, result);
@@ -116,23 +86,22 @@ static bool is_same_log(const struct xl_spool_identity *theirs,
            (theirs->program && theirs->program == ours->program && has_our_files);
 }
 
-/* A new start takes the lines whatever its streams are. A process that has redirected them does
- * not. */
-static bool suits_streams(const struct recovery *recovery, const struct xl_spool_identity *theirs,
+/* A new start takes the lines whatever its streams are, until it redirects them. */
+static bool suits_streams(const struct xl_recovery *recovery,
+                          const struct xl_spool_identity *theirs,
                           const struct xl_spool_identity *ours)
 {
     if (theirs->streams == ours->streams || !theirs->opening || ours->first_file)
         return true;
-    return !recovery->discards && theirs->opening != ours->opening &&
-           ours->streams == streams_at_open;
+    return !recovery->discards && !recovery->has_redirected && theirs->opening != ours->opening;
 }
 
-static bool is_for_us_now(const struct recovery *recovery, int fd)
+static bool is_for_us_now(struct xl_recovery *recovery, int fd)
 {
     const struct xl_spool_identity theirs = xl_identity_of(fd);
     const struct xl_spool_identity *const ours = &xl_spool_identity;
     if (recovery->waits_for_sinks && theirs.late_sinks > ours->late_sinks) {
-        has_left_files = true;
+        recovery->left_files = true;
         return false;
     }
     if (!is_same_log(&theirs, ours))
@@ -140,11 +109,11 @@ static bool is_for_us_now(const struct recovery *recovery, int fd)
     const bool suits = suits_streams(recovery, &theirs, ours);
     /* The program may yet point its stream where the dead process did. */
     if (!suits && recovery->discards && theirs.opening != ours->opening)
-        has_left_files = true;
+        recovery->left_files = true;
     return suits;
 }
 
-static void recover_file(struct recovery *recovery, const char *name, struct result *result)
+static void recover_file(struct xl_recovery *recovery, const char *name, struct result *result)
 {
     const int directory = recovery->directory;
     const int fd = xl_spool_fd_keep(xl_spool_claim(directory, name, recovery->claim));
@@ -178,7 +147,8 @@ static void recover_file(struct recovery *recovery, const char *name, struct res
     xl_spool_fd_close(fd);
 }
 
-static void report(const struct recovery *recovery, const char *name, const struct result *result)
+static void report(const struct xl_recovery *recovery, const char *name,
+                   const struct result *result)
 {
     const bool moved = result->aside.text[0];
     if (!moved && !recovery->is_first)
@@ -199,7 +169,7 @@ static void report(const struct recovery *recovery, const char *name, const stru
                      (unsigned long long)result->unclaimed, name, fate, result->aside.text);
 }
 
-static int recover_files(struct recovery *recovery)
+static int recover_files(struct xl_recovery *recovery)
 {
     struct xl_spool_list list;
     int error = xl_spool_list(&list, recovery->directory, xl_spool_prefix());
@@ -217,7 +187,7 @@ static int recover_files(struct recovery *recovery)
 
 static void recover_directory(void *context, enum xl_spool_area area, int directory)
 {
-    struct recovery *const recovery = context;
+    struct xl_recovery *const recovery = context;
     if (!xl_spool_has_unlocked(directory, xl_spool_prefix()))
         return;
     /* A handler may have left a batch open since the look began. */
@@ -232,135 +202,7 @@ static void recover_directory(void *context, enum xl_spool_area area, int direct
     xl_spool_area_tidy(area);
 }
 
-static void look(bool is_first, bool waits_for_sinks)
+void xl_recover_spools(struct xl_recovery *recovery)
 {
-    const int64_t started = xl_monotonic();
-    const uint64_t lost = xl_counted(XL_LOST_ERROR);
-    const struct xl_streams streams = xl_streams_survey();
-    struct recovery recovery = {
-        .discards = streams.discard, .is_first = is_first, .waits_for_sinks = waits_for_sinks};
-    xl_spool_identity.streams = streams.digest;
-    xl_spool_update_identity();
-    if (is_first)
-        streams_at_open = streams.digest;
-    has_left_files = false;
-    xl_spool_areas_visit(recover_directory, &recovery);
-    const int64_t now = xl_monotonic();
-    const int64_t pause = (now - started) * TIME_SHARE;
-    next_look = now + XL_MIN(pause, XL_COLLECT_INTERVAL);
-    if (!recovery.sinks_failed && !recovery.failed_sinks)
-        return;
-    /* A try is cheap while a collector is down. On a full disk it is not, and counts lines as lost.
-     */
-    has_left_files = true;
-    met_errors = xl_counted(XL_LOST_ERROR) != lost;
-    not_before = now + (met_errors ? XL_COMPLAINT_INTERVAL : XL_MIN(pause, XL_COMPLAINT_INTERVAL));
-}
-
-/* Once for each process that adds files to a directory. */
-static void expire(void)
-{
-    expired_for = xl_passes.serial;
-    const size_t deleted = xl_spool_expire();
-    if (deleted == 0)
-        return;
-    xl_owner_forbid_takeover();
-    xl_sinks_say("deleted %zu spool file%s that no process came back for", deleted,
-                 deleted == 1 ? "" : "s");
-}
-
-int xl_recovery_start(void)
-{
-    const struct xl_settings *const settings = &xl_log.settings;
-    struct xl_spool_identity *const identity = &xl_spool_identity;
-    const uint64_t program = settings->spool.choice == XL_SPOOL_NONE ? 0 : xl_program_digest();
-    const int64_t opening[] = {xl_wall(), xl_pid()};
-    *identity = (struct xl_spool_identity){
-        .program = program ? xl_digest(program, settings->name, strlen(settings->name)) : 0,
-        .opening = xl_digest(XL_DIGEST_SEED, opening, sizeof opening),
-    };
-    xl_sinks_identify(identity);
-    has_children = false;
-    has_left_files = false;
-    not_before = 0;
-    opened_at = xl_monotonic();
-    const int error =
-        xl_spool_locate(settings, identity->first_file ? identity->first_file : identity->program);
-    if (error || !xl_spool_is_enabled())
-        return error;
-    look(true, true);
-    if (xl_log_needs_guards())
-        expire();
-    return 0;
-}
-
-void xl_recovery_add_sink(void)
-{
-    xl_spool_identity.late_sinks++;
-    xl_sinks_identify(&xl_spool_identity);
-    streams_at_open = xl_spool_identity.streams = xl_streams_survey().digest;
-    xl_spool_update_identity();
-    if (has_left_files && xl_pass_is_between_batches()) {
-        look(false, true);
-    }
-}
-
-static bool look_is_due(enum xl_occasion occasion)
-{
-    if (xl_sinks_take_released())
-        has_left_files = true;
-    if (occasion != XL_ON_BUSY_PASS && !has_children && !has_left_files)
-        return false;
-    const int64_t now = xl_monotonic();
-    if (occasion == XL_ON_BUSY_PASS)
-        return now >= not_before && now >= next_look + XL_COLLECT_INTERVAL;
-    if (occasion == XL_ON_QUIET_LINE)
-        return now >= not_before && now >= next_look;
-    return now >= not_before || (occasion == XL_ON_CLOSE && !met_errors);
-}
-
-/* A short process may leave a backlog before its flusher has run. */
-static bool expiry_is_due(enum xl_occasion occasion)
-{
-    const bool adds_files =
-        occasion == XL_ON_BUSY_PASS || (occasion == XL_ON_CLOSE && xl_passes.down);
-    return adds_files && expired_for != xl_passes.serial;
-}
-
-void xl_recovery_collect(enum xl_occasion occasion)
-{
-    const bool looks = xl_spool_is_enabled() && look_is_due(occasion);
-    const bool expires = xl_spool_is_enabled() && expiry_is_due(occasion);
-    if (!(looks || expires) || !xl_owner_acquire(XL_NORMAL, xl_after(XL_OWNER_SHORT_LIMIT)))
-        return;
-    if (xl_passes.serial && xl_phase() == XL_OPEN) {
-        if (looks && xl_pass_is_between_batches() && !xl_passes.waiting_since)
-            look(false, occasion < XL_ON_FLUSH && xl_monotonic() < opened_at + XL_LATE_SINK_LIMIT);
-        if (looks && occasion == XL_ON_BUSY_PASS)
-            misses_spool = xl_spool_is_missing();
-        if (expires)
-            expire();
-    }
-    xl_drain_release();
-}
-
-bool xl_recovery_misses_spool(void)
-{
-    if (misses_spool && xl_owner_acquire(XL_NORMAL, XL_AT_ONCE)) {
-        misses_spool = xl_spool_is_missing();
-        xl_drain_release();
-    }
-    return misses_spool;
-}
-
-void xl_recovery_note_child(void)
-{
-    has_children = true;
-}
-
-/* The parent may be about to leave without its exit handlers, as in daemon(3). */
-void xl_recovery_forked(bool left_lines)
-{
-    has_children = left_lines;
-    has_left_files = false;
+    xl_spool_areas_visit(recover_directory, recovery);
 }

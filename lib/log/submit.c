@@ -153,8 +153,8 @@ static void submit(const struct xl_call *call, int host_errno)
         submit_text(&submission);
         return;
     }
-    if (xl_log.needs_guards)
-        xl_log_guard_child(submission.store);
+    if (xl_log.needs_protection)
+        xl_log_protect_child(submission.store);
     if (!submit_arguments(&submission))
         submit_text(&submission);
     atomic_store_explicit(&xl_self->fast_epoch, fast_path_allowed() ? epoch : XL_NO_EPOCH,

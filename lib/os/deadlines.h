@@ -5,8 +5,8 @@
 
 /* clang-format off */
 #define XL_STALL_LIMIT           (2 * XL_SECOND)  /* a sink that takes nothing, in running time */
-#define XL_SHORT_STALL_LIMIT     (250 * XL_MS)    /* the same with overflow=drop, or on a second signal */
-#define XL_CALLER_STALL_LIMIT    (50 * XL_MS)     /* the same for a fork or an ERROR line */
+#define XL_SHORT_STALL_LIMIT     (250 * XL_MS)    /* with overflow=drop, or on a second signal */
+#define XL_CALLER_STALL_LIMIT    (50 * XL_MS)     /* for a fork or an ERROR line */
 #define XL_ERROR_FLUSH_LIMIT     (250 * XL_MS)    /* an ERROR line, for a sink that is slow */
 #define XL_OWNER_LIMIT           (2 * XL_SECOND)  /* the drain or the flusher, at close and exit */
 #define XL_GIVE_UP_LIMIT         (500 * XL_MS)    /* the drain, in order to give up on a sink */
@@ -14,9 +14,9 @@
 #define XL_CLOSE_CALLERS_LIMIT   (6 * XL_SECOND)  /* log calls that are under way at close */
 #define XL_CALLERS_LIMIT         (2 * XL_SECOND)  /* the same at exit, or when the flusher ends */
 #define XL_RESERVATION_LIMIT     XL_SECOND        /* a waiter that does not take its free pages */
-#define XL_CONTROL_LIMIT         (4 * XL_SECOND)  /* another thread's open, close or fork, at exit */
+#define XL_CONTROL_LIMIT         (4 * XL_SECOND)  /* an open, close or fork under way at exit */
 #define XL_LAST_PASS_LIMIT       (250 * XL_MS)    /* the last pass of an exit */
-#define XL_HOLDER_LIMIT          (750 * XL_MS)    /* the drain, before a dying process takes it over */
+#define XL_HOLDER_LIMIT          (750 * XL_MS)    /* the drain, before a dying thread takes it */
 #define XL_CRASH_STEP_LIMIT      (3 * XL_SECOND)  /* any one step of that handler */
 #define XL_HOST_HANDLER_LIMIT    (10 * XL_SECOND) /* a crash handler of the host's is unbuffered */
 #define XL_EMERGENCY_FLUSH_LIMIT (1850 * XL_MS)   /* with a short wait for the drain, under 2 s */
@@ -28,16 +28,16 @@
 #define XL_RING_PROBE_LIMIT      (10 * XL_SECOND) /* the end of the trial ring's kernel thread */
 #define XL_CONNECT_LIMIT         (5 * XL_SECOND)  /* a connection to a collector */
 #define XL_STORE_DELAY_LIMIT     (200 * XL_US)    /* a store to show, without membarrier() */
-#define XL_WRITE_BUDGET          (5 * XL_MS)      /* what callers may spend writing, with mode=auto */
-#define XL_PREEMPTED_WRITE_LIMIT (100 * XL_US)    /* the charge for time that others had the processor */
+#define XL_WRITE_BUDGET          (5 * XL_MS)      /* what callers may spend on writes */
+#define XL_PREEMPTED_WRITE_LIMIT (100 * XL_US)    /* the charge for a preempted write */
 #define XL_BUSY_SILENCE_LIMIT    (2 * XL_SECOND)  /* a busy log with no line */
 #define XL_POSTPONEMENT_LIMIT    XL_SECOND        /* turning busy, in what may be a crash handler */
-#define XL_LATE_SINK_LIMIT       XL_SECOND        /* a recovery, for sinks that are added after open */
+#define XL_LATE_SINK_LIMIT       XL_SECOND        /* a recovery, for sinks added after open */
 
 #define XL_POLL_INTERVAL            XL_MS           /* conditions that nothing announces */
 #define XL_HANDOVER_INTERVAL        (50 * XL_US)    /* the flusher, while an urgent waiter wakes */
 #define XL_WAKE_INTERVAL            XL_SECOND       /* a wake-up may be lost with a closed pipe */
-#define XL_WAITER_STALL_INTERVAL    (100 * XL_MS)   /* a stalled sink may be closed or given up on */
+#define XL_WAITER_STALL_INTERVAL    (100 * XL_MS)   /* a stalled sink may be closed or dropped */
 #define XL_FLUSHER_STALL_INTERVAL   (500 * XL_MS)   /* the same, for the flusher */
 #define XL_RETRY_INTERVAL           (10 * XL_MS)    /* a stalled sink that cannot be polled */
 #define XL_CHECK_INTERVAL           (100 * XL_MS)   /* a file, while unbuffered lines keep coming */

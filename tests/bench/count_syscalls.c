@@ -1,5 +1,4 @@
-/* Usage: count-syscalls SETTINGS LINES. Logs, and prints the library's counts: all calls, writes.
- */
+/* Usage: count-syscalls SETTINGS LINES. Logs, and prints its counts of all calls and of writes. */
 #include <crosslog.h>
 
 #include <inttypes.h>

@@ -39,7 +39,7 @@ static const struct moment {
     {TURNS_BUSY, "spool: draft made"},
     {TURNS_BUSY, "spool: draft filled"},
     {TURNS_BUSY, "spool: opened"},
-    {TURNS_BUSY, "busy: guarded"},
+    {TURNS_BUSY, "busy: protected"},
     {TURNS_BUSY, "busy: flusher started"},
     {TURNS_BUSY, "busy: done"},
     {TURNS_BUSY, NULL},

@@ -199,8 +199,7 @@ static int take_every_descriptor(void *mid_request)
         MUST(dup2(own, fd) == fd);
     go_on = true;
     MUST(crosslog_flush(-1) == 0);
-    /* Only a flusher tries the ring. The one that lost its pipe leaves, and may take a line along.
-     */
+    /* Only a flusher tries the ring. One that lost its pipe leaves, perhaps with a line. */
     MUST(EVENTUALLY(!xl_flusher_is_running()));
     for (long line = 200; line < 400; line++)
         log_and_flush(0, line, line + 1);

@@ -126,8 +126,7 @@ static void check_recovery(struct scenario scenario)
 
         add_callback();
         recover_here(settings_of(&scenario));
-        /* A batch that the callback was in the middle of may repeat. A flusher can start one late.
-         */
+        /* A batch that the callback was within may repeat. A flusher can start one late. */
         const bool may_run_late =
             scenario.end == flush_and_leave && strcmp(scenario.mode, "background") == 0;
         expect_lines(&scenario, received_path(), scenario.end == run_the_callback || may_run_late,

@@ -12,8 +12,7 @@ void log_series(int writer, long from, long to);
 /* Runs `body` in a child, which must die of SIGKILL. */
 void run_victim(int (*body)(void *context), void *context);
 
-/* Leaves the spool of a dead process, with writer 0's first lines all pending, and gives its path.
- */
+/* Leaves a dead process's spool, with writer 0's first lines all pending, and gives its path. */
 const char *leave_spool(const char *settings, long lines);
 
 /* Has this process kill itself at the next step of that name. */

@@ -29,13 +29,13 @@ static bool drain_old_slots(void)
     return xl_pass_is_between_batches();
 }
 
-void xl_guards_set_up_handlers(void)
+void xl_protection_set_up_handlers(void)
 {
     if (!xl_log.settings.leaves_signals)
         xl_default_handlers_install();
 }
 
-int xl_guards_set_up(struct xl_store *store)
+int xl_protection_set_up(struct xl_store *store)
 {
     if (xl_spool_is_enabled() && !xl_spool_journal.header) {
         xl_spool_identity.streams = xl_streams_survey().digest;
@@ -46,21 +46,21 @@ int xl_guards_set_up(struct xl_store *store)
         xl_sinks_discard(XL_PRIMARY);
         drain_old_slots();
     }
-    xl_guards_set_up_handlers();
+    xl_protection_set_up_handlers();
     return 0;
 }
 
-void xl_guards_set_up_anyway(struct xl_store *store)
+void xl_protection_set_up_anyway(struct xl_store *store)
 {
-    const int error = xl_guards_set_up(store);
+    const int error = xl_protection_set_up(store);
     if (!error)
         return;
-    xl_guards_complain(error,
-                       "pending lines will not survive a kill; spool=DIR chooses another place");
-    xl_guards_set_up_handlers();
+    xl_protection_complain(
+        error, "pending lines will not survive a kill; spool=DIR chooses another place");
+    xl_protection_set_up_handlers();
 }
 
-void xl_guards_take_down(struct xl_store *store)
+void xl_protection_take_down(struct xl_store *store)
 {
     xl_default_handlers_remove();
     if (!xl_spool_journal.header)
@@ -78,7 +78,7 @@ void xl_guards_take_down(struct xl_store *store)
     xl_sinks_discard(XL_PRIMARY);
 }
 
-void xl_guards_complain(int error, const char *consequence)
+void xl_protection_complain(int error, const char *consequence)
 {
     if (complained_for == xl_passes.serial)
         return;
@@ -91,7 +91,7 @@ void xl_guards_complain(int error, const char *consequence)
                      consequence);
 }
 
-void xl_guards_admit_workers(void)
+void xl_protection_admit_workers(void)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
