@@ -164,9 +164,11 @@ static pthread_t start_thread(void *(*function)(void *), void *argument)
     return thread;
 }
 
-static double private_memory(void)
+static double data_memory(void)
 {
-    return proc_number("/proc/self/smaps_rollup", "Anonymous");
+    /* A thread's page is in shared memory when the log has a spool. */
+    return proc_number("/proc/self/smaps_rollup", "Anonymous") +
+           proc_number("/proc/self/smaps_rollup", "Pss_Shmem");
 }
 
 /* Has each idle thread log its line, and notes what that added to the memory of a thread. */
@@ -178,12 +180,12 @@ static pthread_t *start_idlers(struct load *load, struct sample *sample)
     for (int i = 0; i < count; i++)
         idlers[i] = start_thread(idle, load);
     pthread_barrier_wait(&load->idlers_gate);
-    const double before = private_memory();
+    const double before = data_memory();
     pthread_barrier_wait(&load->idlers_gate);
     pthread_barrier_wait(&load->idlers_gate);
     load->logger->flush();
     if (count > 0)
-        sample->metrics[MEMORY_PER_THREAD] = (private_memory() - before) / count;
+        sample->metrics[MEMORY_PER_THREAD] = (data_memory() - before) / count;
     return idlers;
 }
 
