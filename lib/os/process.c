@@ -1,17 +1,17 @@
 #include "os/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 #ifdef __GLIBC__
-#include <errno.h>
-#include <sys/shm.h>
 #include <sys/single_threaded.h>
-#include <sys/stat.h>
 
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *library);
 #endif
