@@ -188,6 +188,7 @@ static int recover_files(struct xl_recovery *recovery)
 static void recover_directory(void *context, enum xl_spool_area area, int directory)
 {
     struct xl_recovery *const recovery = context;
+    XL_STEP("recover: directory opened");
     if (!xl_spool_has_unlocked(directory, xl_spool_prefix()))
         return;
     /* A handler may have left a batch open since the look began. */

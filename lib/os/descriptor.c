@@ -115,7 +115,8 @@ const char *xl_next_file(struct xl_listing *listing)
             listing->at = 0;
             listing->size =
                 XL_SYS(syscall(SYS_getdents64, listing->fd, listing->room, sizeof listing->room));
-            listing->error = listing->size < 0 ? -errno : 0;
+            /* ENOENT: the directory has been removed, so it is empty. */
+            listing->error = listing->size < 0 && errno != ENOENT ? -errno : 0;
             if (listing->size <= 0)
                 return NULL;
         }

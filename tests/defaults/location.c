@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -70,6 +71,22 @@ Test(location, a_directory_that_others_control_is_passed_over)
         cr_assert_eq(recovered_by(file_setting()), LINES);
         cr_assert_eq(remove(own_directory()), 0);
     }
+}
+
+static void remove_own_directory(const char *step)
+{
+    if (strcmp(step, "recover: directory opened") == 0)
+        MUST(rmdir(own_directory()) == 0);
+}
+
+Test(location, a_directory_that_another_process_removes_during_open_is_no_error)
+{
+    cr_assert_eq(mkdir(own_directory(), 0700), 0);
+    xl_hooks.step = remove_own_directory;
+    open_quiet(file_setting());
+    cr_assert(access(own_directory(), F_OK) < 0, "the step was not reached");
+    assert_ok(crosslog_close());
+    cr_assert_str_empty(read_file(log_path(), NULL));
 }
 
 Test(location, a_files_lines_go_back_only_to_that_file_however_it_is_named)
