@@ -5,6 +5,9 @@
  * each recovery that every line whose call had returned is in the log, once, whole and in order.
  * One recovery in four is killed too, on top of the count. The settings vary unless they are given;
  * '' gives none but the file.
+ *
+ * The kernel can end a killed write at a page boundary. Recovery completes such a line, but a quiet
+ * log has no spool to complete it from, so there a line whose call had not returned may stay cut.
  */
 #include <fcntl.h>
 #include <glob.h>
@@ -42,10 +45,11 @@ struct trial {
     struct score *score;
     uint64_t seed;
     pid_t victim;
+    bool cut_while_quiet;
 };
 
 struct totals {
-    long lines, torn_by_kill, recoveries, recoveries_killed;
+    long lines, torn_by_kill, cut_while_quiet, recoveries, recoveries_killed;
 };
 
 static void write_lines(int writer, void *context)
@@ -104,21 +108,32 @@ static bool has_default_spool(pid_t pid)
     return any;
 }
 
+static bool has_spool(const struct trial *trial)
+{
+    return files_in(spool_dir()).count > 0 || has_default_spool(trial->victim);
+}
+
+static bool log_ends_at_page_boundary(void)
+{
+    struct stat status;
+    return stat(main_log(), &status) == 0 && status.st_size % sysconf(_SC_PAGESIZE) == 0;
+}
+
 static const char *judge(const struct trial *trial, bool recovery_was_killed, struct totals *totals)
 {
     struct tally_builder *const builder = start_tally(WRITERS);
     expect_score(builder, trial->score);
     tally_add_logs(builder, "main");
-    const struct tally tally = finish_tally(builder);
+    struct tally tally = finish_tally(builder);
+    /* Had that line's call returned, it would also count as missing. */
+    tally.torn -= trial->cut_while_quiet;
     const long notices = count_in_logs("main", RECOVERED);
     totals->lines += tally.seen;
     totals->recoveries += notices > 0;
     /* A kill can cut a recovery's notice, which is nobody's line to complete. */
     if (!is_complete(tally) || tally.other > notices + recovery_was_killed)
         return describe_tally(tally);
-    return files_in(spool_dir()).count > 0 || has_default_spool(trial->victim)
-               ? "a spool file is left"
-               : NULL;
+    return has_spool(trial) ? "a spool file is left" : NULL;
 }
 
 static bool run_trial(long number, uint64_t *seed, struct score *score, struct totals *totals)
@@ -144,7 +159,10 @@ static bool run_trial(long number, uint64_t *seed, struct score *score, struct t
     child = kill_after(child, random_below(seed, early ? 3000 : 30000));
     if (child.signal != SIGKILL)
         return fail_trial(name, child, describe_end(child));
-    totals->torn_by_kill += log_ends_mid_line();
+    const bool torn = log_ends_mid_line();
+    trial.cut_while_quiet = torn && log_ends_at_page_boundary() && !has_spool(&trial);
+    totals->torn_by_kill += torn;
+    totals->cut_while_quiet += trial.cut_while_quiet;
 
     bool recovery_was_killed = false;
     if (random_below(seed, 4) == 0) {
@@ -174,8 +192,9 @@ int main(int argc, char **argv)
     for (long number = 1; number <= count; number++)
         if (!run_trial(number, &seed, score, &totals))
             return 1;
-    printf("%ld kills, %ld lines: 0 lost, repeated or torn. %ld kills left lines in the spool, "
-           "%ld cut a write, and %ld recoveries were killed too.\n",
-           count, totals.lines, totals.recoveries, totals.torn_by_kill, totals.recoveries_killed);
+    printf("%ld kills, %ld lines: 0 lost or repeated. %ld kills left lines in the spool, "
+           "%ld cut a write (%ld in a quiet log), and %ld recoveries were killed too.\n",
+           count, totals.lines, totals.recoveries, totals.torn_by_kill, totals.cut_while_quiet,
+           totals.recoveries_killed);
     return 0;
 }
