@@ -39,6 +39,3 @@ unsigned chosen_targets(const struct options *options);
 
 /* "/dev/null", or "a file on ext4". */
 const char *describe_target(const struct options *options, enum target target);
-
-/* Puts one more setting after those that the job has. */
-void job_add_setting(struct job *job, const char *setting);

@@ -7,12 +7,6 @@
 const char *const contender_names[] = {"naive",      "stdio", "unbuffered", "buffered",
                                        "background", "uring", "loop"};
 
-void job_add_setting(struct job *job, const char *setting)
-{
-    const size_t used = strlen(job->settings);
-    print_to(job->settings + used, sizeof job->settings - used, " %s", setting);
-}
-
 struct row *add_contender(struct rows *rows, struct job job, enum contender contender)
 {
     const bool library = contender != NAIVE && contender != STDIO;

@@ -66,6 +66,8 @@ static void run(const struct options *options)
 
     job.measure = MEASURE_FLAT_OUT;
     job.seconds = 0;
+    /* Busy from the first line, so that every idle thread holds a page. */
+    job_add_setting(&job, "mode=background");
     footprint.alone = add(&rows, "one busy thread", &job);
     job.idle_threads = (int)options->idle_threads;
     footprint.crowded = add(&rows, "beside idle threads", &job);

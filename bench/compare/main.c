@@ -129,6 +129,8 @@ static void run(const struct options *options)
         struct job job = job_from(options, MEASURE_IDLE);
         add_entrants(&rows, comparison.idle, entrants, &job);
         job.measure = MEASURE_THREAD_MEMORY;
+        /* A thread that logs while the log is quiet takes no page, which would flatter crosslog. */
+        job_add_setting(&job, "mode=background");
         job.idle_threads = (int)options->idle_threads;
         add_entrants(&rows, comparison.memory, entrants, &job);
     }

@@ -35,6 +35,12 @@ struct job job_from(const struct options *options, enum measure measure)
     return job;
 }
 
+void job_add_setting(struct job *job, const char *setting)
+{
+    const size_t used = strlen(job->settings);
+    print_to(job->settings + used, sizeof job->settings - used, " %s", setting);
+}
+
 struct row *rows_add(struct rows *rows, const struct job *job, const char *format, ...)
 {
     struct row *row = allocate(1, sizeof *row);

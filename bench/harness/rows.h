@@ -46,6 +46,9 @@ void rows_free(struct rows *rows);
 /* A job with one thread, to a file, and with what the command line says about the rest. */
 struct job job_from(const struct options *options, enum measure measure);
 
+/* Puts one more setting after those that the job has. */
+void job_add_setting(struct job *job, const char *setting);
+
 /* `row` may be NULL. */
 struct figure row_figure(const struct row *row, enum metric metric);
 double row_median(const struct row *row, enum metric metric);
