@@ -86,11 +86,6 @@ const char *describe_state(enum state state)
     return state == QUIET ? "quiet" : "busy";
 }
 
-const char *shared_memory(void)
-{
-    return getenv("CROSSLOG_TEST_SHM");
-}
-
 static struct lines found;
 static bool finds_directories;
 

@@ -37,8 +37,7 @@ const char *file_setting(void);
 
 const char *describe_state(enum state state);
 
-/* This test's own /dev/shm, and the paths of everything in it. */
-const char *shared_memory(void);
+/* The paths of everything in shared_memory(). */
 struct lines left_in_shared_memory(bool with_directories);
 
 int count_threads(void);

@@ -88,6 +88,8 @@ static int recover_both_logs(void *unused)
 static void start_afresh(void)
 {
     reset_fixture();
+    /* A failed shmget() leaves a drop box, which would add calls to every later open. */
+    remove_tree(text_of("%s/crosslog-0-workers", shared_memory()));
     for (int writer = 0; writer < WRITERS; writer++)
         returned[writer] = 0;
 }

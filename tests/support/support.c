@@ -42,6 +42,11 @@ __attribute__((constructor)) static void make_shared_memory(void)
     setenv("CROSSLOG_TEST_SHM", path, 1);
 }
 
+const char *shared_memory(void)
+{
+    return getenv("CROSSLOG_TEST_SHM");
+}
+
 void require(bool present, const char *what)
 {
     if (present)

@@ -26,6 +26,9 @@ void require_program(const char *name);
 #define assert_complete(sum) ASSERT_THAT_(struct tally, sum, is_complete(it), describe_tally)
 #define assert_accounted(sum) ASSERT_THAT_(struct tally, sum, is_accounted(it), describe_tally)
 
+/* This test's own /dev/shm. */
+const char *shared_memory(void);
+
 /* For a call of the library that must succeed. */
 #define assert_ok(call) cr_assert((call) == 0, "%s: %s", #call, crosslog_error())
 
