@@ -145,10 +145,7 @@ Test(backlog, tries_to_recover_for_a_sink_that_is_down_count_no_line)
 Test(backlog, a_connected_collector_that_pauses_loses_no_line)
 {
     const struct endpoint endpoint = find_endpoint();
-    const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    cr_assert(bind(listener, (const struct sockaddr *)&endpoint.address, sizeof endpoint.address) ==
-                  0 &&
-              listen(listener, 1) == 0);
+    const int listener = listen_at(endpoint, SOCK_STREAM);
     open_quiet(text_of("syslog=tcp:%s:%u", endpoint.host, endpoint.port));
     spend_budget();
     log_series(0, 0, FLOOD * 2 / 3);

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -11,6 +10,7 @@
 
 #include "log/log.h"
 #include "os/deadlines.h"
+#include "sinks/helpers.h"
 
 enum { MOST_ENTRIES = 1024 };
 
@@ -136,9 +136,7 @@ int listen_at_path(const char *path)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     MUST(strlen(path) < sizeof address.sun_path);
     memcpy(address.sun_path, path, strlen(path));
-    const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    MUST(bind(fd, (const struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 16) == 0);
-    return fd;
+    return listen_on(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, &address, sizeof address);
 }
 
 void copy_connections(int listener, const char *path)

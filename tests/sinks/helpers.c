@@ -165,3 +165,19 @@ struct endpoint find_endpoint(void)
     endpoint.port = ntohs(endpoint.address.sin_port);
     return endpoint;
 }
+
+int listen_on(int family, int type, const void *address, socklen_t size)
+{
+    const int fd = socket(family, type | SOCK_CLOEXEC, 0);
+    const struct timeval patience = {.tv_sec = PATIENCE_MS / 1000};
+    MUST(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0);
+    MUST(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
+    MUST(bind(fd, address, size) == 0);
+    MUST(type == SOCK_DGRAM || listen(fd, 16) == 0);
+    return fd;
+}
+
+int listen_at(struct endpoint endpoint, int type)
+{
+    return listen_on(AF_INET, type, &endpoint.address, sizeof endpoint.address);
+}

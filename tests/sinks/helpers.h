@@ -44,6 +44,10 @@ struct endpoint {
 };
 struct endpoint find_endpoint(void);
 
+/* A bound socket, which listens unless it is for datagrams. */
+int listen_on(int family, int type, const void *address, socklen_t size);
+int listen_at(struct endpoint endpoint, int type);
+
 /* Whether the kernel knows yet that the peer of the library's socket has closed. */
 bool collector_has_hung_up(void);
 

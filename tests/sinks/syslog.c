@@ -8,22 +8,6 @@
 
 #include "sinks/helpers.h"
 
-static int listen_on(int family, int type, const void *address, socklen_t size)
-{
-    const int fd = socket(family, type | SOCK_CLOEXEC, 0);
-    const struct timeval patience = {.tv_sec = PATIENCE_MS / 1000};
-    MUST(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0);
-    MUST(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
-    MUST(bind(fd, address, size) == 0);
-    MUST(type == SOCK_DGRAM || listen(fd, 4) == 0);
-    return fd;
-}
-
-static int listen_at(struct endpoint endpoint, int type)
-{
-    return listen_on(AF_INET, type, &endpoint.address, sizeof endpoint.address);
-}
-
 static int listen_locally(int type)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
