@@ -10,7 +10,7 @@
 
 static const struct command *const commands[] = {
     &replay_command,    &syscalls_command, &sweep_command,    &throughput_command,
-    &footprint_command, &features_command, &defaults_command,
+    &footprint_command, &features_command, &defaults_command, &paths_command,
 };
 
 static void print_help(void)

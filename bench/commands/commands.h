@@ -10,6 +10,7 @@ extern const struct command throughput_command;
 extern const struct command footprint_command;
 extern const struct command features_command;
 extern const struct command defaults_command;
+extern const struct command paths_command;
 
 /* The ways to log that `replay` and `throughput` share. */
 enum contender {

@@ -74,7 +74,6 @@ static void report(const struct options *options, const struct features *rows)
 static void apply(enum feature feature, struct job *job, const struct options *options, char *name,
                   size_t size)
 {
-    const struct job json = {.workload = WORKLOAD_JSON, .thread_id_digits = job->thread_id_digits};
     const double bytes = options->rate * options->seconds * (double)job->line_size;
     char setting[32];
     switch (feature) {
@@ -92,7 +91,7 @@ static void apply(enum feature feature, struct job *job, const struct options *o
         print_to(name, size, "with %s", setting);
         break;
     case LONG_TEXT:
-        job_set_line_size(job, (size_t)(workload_line_size(&json) + 0.5));
+        job_set_json_size(job);
         print_to(name, size, "text as long as the JSON");
         break;
     case JSON:

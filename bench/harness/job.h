@@ -23,6 +23,8 @@ enum workload {
     WORKLOAD_STRING,
     WORKLOAD_JSON,
     WORKLOAD_INPUT,
+    WORKLOAD_NAMED,   /* requests, to named loggers in turn */
+    WORKLOAD_CONTEXT, /* requests, each with its id in the thread's context */
 };
 
 enum spool { SPOOL_NONE, SPOOL_ON_DISK, SPOOL_ON_TMPFS };
@@ -39,9 +41,11 @@ struct job {
     double rate;
     double seconds;
     bool to_file; /* else to /dev/null */
+    bool to_pipe; /* crosslog only: to the file by way of a pipe */
     bool uring;
     enum spool spool;
     char settings[SETTINGS_SIZE];
+    const char *added_sink; /* the settings of a second sink, or NULL */
     int variant; /* a probe's call or lines per crossing; 1 for a peer's asynchronous mode */
 };
 

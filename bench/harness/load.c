@@ -323,6 +323,7 @@ void measure_logger(const struct logger *logger, const struct job *job, struct s
         [WORKLOAD_REQUEST] = logger->request,   [WORKLOAD_CONSTANT] = logger->constant,
         [WORKLOAD_INTEGERS] = logger->integers, [WORKLOAD_STRING] = logger->string,
         [WORKLOAD_JSON] = logger->json,         [WORKLOAD_INPUT] = logger->input,
+        [WORKLOAD_NAMED] = logger->request,     [WORKLOAD_CONTEXT] = logger->request,
     };
     struct load load = {
         .logger = logger, .job = job, .log = calls[job->workload], .events = events_make(job)};

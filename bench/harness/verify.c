@@ -22,9 +22,9 @@ struct check {
     const char *name;
     const struct job *job;
     struct events events;
-    char **messages;   /* by event; NULL where loggers may differ */
-    ptrdiff_t id_at;   /* the id's offset in a message, or -1 */
-    int64_t *expected; /* by thread: the number of its next line */
+    char **messages;    /* by event; NULL where loggers may differ */
+    const char *id_key; /* what comes before a message's id, or NULL if there is none */
+    int64_t *expected;  /* by thread: the number of its next line */
     int64_t lines;
     size_t bytes;
 };
@@ -41,9 +41,23 @@ static const char *skip_shape(const char *text, const char *shape)
     return text;
 }
 
+/* Whether `message` is `wanted`, with the digits that `id` starts with in place of each mark. */
+static bool matches(const char *message, const char *wanted, const char *id)
+{
+    const size_t digits = strspn(id, DIGITS);
+    for (const char *mark; (mark = strstr(wanted, ID_MARK_TEXT));) {
+        const size_t before = (size_t)(mark - wanted);
+        if (strncmp(message, wanted, before) != 0 || strncmp(message + before, id, digits) != 0)
+            return false;
+        message += before + digits;
+        wanted = mark + strlen(ID_MARK_TEXT);
+    }
+    return strcmp(message, wanted) == 0;
+}
+
 static bool message_is_next(struct check *check, const char *message)
 {
-    if (check->id_at < 0) {
+    if (!check->id_key) {
         /* With no id, only a lone thread's place in a user's input is known. */
         if (check->job->workload == WORKLOAD_INPUT && check->job->threads > 1)
             return true;
@@ -51,10 +65,11 @@ static bool message_is_next(struct check *check, const char *message)
         return !wanted || strcmp(message, wanted) == 0;
     }
 
-    if (strncmp(message, check->messages[0], (size_t)check->id_at) != 0)
+    const char *key = strstr(message, check->id_key);
+    if (!key)
         return false;
-    char *rest;
-    const long id = strtol(message + check->id_at, &rest, 10);
+    const char *digits = key + strlen(check->id_key);
+    const long id = strtol(digits, NULL, 10);
     int64_t number = 0;
     if (id >= FIRST_ID) {
         number = (id - FIRST_ID) / check->job->threads;
@@ -63,8 +78,7 @@ static bool message_is_next(struct check *check, const char *message)
     } else if (id != IDLE_ID) {
         return false;
     }
-    const char *wanted = check->messages[(size_t)number % check->events.count];
-    return strcmp(rest, wanted + check->id_at + strlen(ID_MARK_TEXT)) == 0;
+    return matches(message, check->messages[(size_t)number % check->events.count], digits);
 }
 
 static void check_file(struct check *check, const char *path)
@@ -108,8 +122,8 @@ static void format_messages(struct check *check)
         workload_message(check->messages[i], size, workload, event, ID_MARK);
     }
     const char *first = workload == WORKLOAD_INPUT ? NULL : check->messages[0];
-    const char *mark = first ? strstr(first, ID_MARK_TEXT) : NULL;
-    check->id_at = mark ? mark - first : -1;
+    if (first && strstr(first, ID_MARK_TEXT))
+        check->id_key = workload == WORKLOAD_JSON ? "\"id\":" : " id=";
 }
 
 static int is_log(const struct dirent *entry)

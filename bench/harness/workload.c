@@ -24,6 +24,12 @@ size_t workload_message(char *text, size_t size, enum workload workload, const s
     case WORKLOAD_JSON:
         return (size_t)snprintf(text, size, JSON_FORMAT "}", id, event->text, event->status,
                                 event->took, event->cached ? "true" : "false");
+    case WORKLOAD_NAMED:
+        return (size_t)snprintf(text, size, LOGGER_STEM "%d: " REQUEST_FORMAT, event->logger, id,
+                                event->text, event->status, event->took);
+    case WORKLOAD_CONTEXT:
+        return (size_t)snprintf(text, size, REQUEST_FORMAT " " CONTEXT_KEY "=%ld", id, event->text,
+                                event->status, event->took, id);
     default:
         snprintf(text, size, "%s", event->text);
         return event->length;
@@ -87,6 +93,7 @@ struct events events_make(const struct job *job)
     for (size_t i = 0; i < EVENT_COUNT; i++) {
         struct event *event = &made.events[i];
         *event = random_event(&seed);
+        event->logger = (uint8_t)(i % NAMED_LOGGERS);
         if (job->line_size) {
             set_text(event, made.text, 0);
             set_text(event, made.text, job->line_size - line_size_of(job, event));
@@ -134,4 +141,10 @@ void job_set_line_size(struct job *job, size_t size)
 {
     job->workload = size < MIN_REQUEST_SIZE ? WORKLOAD_STRING : WORKLOAD_REQUEST;
     job->line_size = size;
+}
+
+void job_set_json_size(struct job *job)
+{
+    const struct job json = {.workload = WORKLOAD_JSON, .thread_id_digits = job->thread_id_digits};
+    job_set_line_size(job, (size_t)(workload_line_size(&json) + 0.5));
 }

@@ -21,6 +21,12 @@
 #define JSON_BRACES                                                                                \
     "\"msg\":\"request\",\"id\":{},\"user\":\"{}\",\"status\":{},\"took\":{},\"cached\":{}"
 
+/* The named loggers are this stem and a digit. */
+#define LOGGER_STEM "shard"
+enum { NAMED_LOGGERS = 4 };
+
+#define CONTEXT_KEY "span"
+
 /* Line n of thread t has the id FIRST_ID + n * threads + t. Idle threads use IDLE_ID. */
 enum { IDLE_ID = 1, FIRST_ID = 1000000 };
 
@@ -34,6 +40,7 @@ struct event {
     int status;
     int bytes;
     bool cached;
+    uint8_t logger; /* for WORKLOAD_NAMED */
 };
 
 /* Line n of each thread is made from events[n % count]. */
@@ -60,3 +67,6 @@ double workload_line_size(const struct job *job);
 
 /* Requests of `size` bytes, or strings where a request would not fit. */
 void job_set_line_size(struct job *job, size_t size);
+
+/* Requests as long as the lines of the JSON workload. */
+void job_set_json_size(struct job *job);

@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 #include "harness/clock.h"
+#include "harness/pipe.h"
 #include "harness/scratch.h"
 #include "loggers/logger.h"
 
 static int loop_fd;
+static bool piped;
 
 static void check(int result)
 {
@@ -29,9 +31,16 @@ static void open_log(const struct job *job)
     if (job->spool != SPOOL_NONE)
         check(crosslog_set("spool", job->spool == SPOOL_ON_DISK ? "." : scratch_tmpfs_directory()));
 
+    piped = job->to_pipe;
+    if (piped)
+        pipe_open();
+
     char settings[2 * SETTINGS_SIZE];
-    print_to(settings, sizeof settings, "%s file=%s", job->settings, job_path(job));
+    print_to(settings, sizeof settings, "%s file=%s", job->settings,
+             piped ? "stdout" : job_path(job));
     check(crosslog_open(settings));
+    if (job->added_sink)
+        check(crosslog_add_sink(job->added_sink));
     loop_fd = crosslog_loop_fd();
 }
 
@@ -43,6 +52,8 @@ static void flush(void)
 static void close_log(void)
 {
     check(crosslog_close());
+    if (piped)
+        pipe_close();
 }
 
 static void log_request(const struct event *event, long id)

@@ -1,0 +1,151 @@
+/* The ways in which a service leaves the plain macro, each beside that macro. */
+#include <math.h>
+
+#include "commands/commands.h"
+#include "harness/report.h"
+#include "loggers/paths.h"
+
+/* A write for each line cannot keep the full rate. */
+#define UNBUFFERED_SHARE 0.2
+
+enum path {
+    PLAIN,
+    PRINTF,
+    WRAPPER,
+    MANY_SITES,
+    MORE_SITES,
+    DEBUG_SINK,
+    NAMED,
+    CONTEXT,
+    SYSTEM_CLOCK,
+    PIPE,
+    LONG_TEXT,
+    FIELDS,
+    BARE_WRITE,
+    NO_BUFFER,
+    PATH_COUNT
+};
+
+static const struct {
+    const char *name;
+    log_call *request; /* NULL for the macro */
+    enum workload workload;
+    bool paired; /* with the row above, which is a fairer match than the first */
+} paths[PATH_COUNT] = {
+    [PLAIN] = {.name = "the plain macro"},
+    [PRINTF] = {.name = "crosslog_printf", .request = log_by_printf},
+    [WRAPPER] = {.name = "crosslog_vlog in a wrapper", .request = log_by_wrapper},
+    [MANY_SITES] = {.name = "the wrapper, 10,000 sites", .request = log_from_10000_sites},
+    [MORE_SITES] = {.name = "the wrapper, 100,000 sites",
+                    .request = log_from_100000_sites,
+                    .paired = true},
+    [DEBUG_SINK] = {.name = "an added sink with level=debug"},
+    [NAMED] = {.name = "one site, four loggers",
+               .request = log_to_named_loggers,
+               .workload = WORKLOAD_NAMED},
+    [CONTEXT] = {.name = "a push and a pop",
+                 .request = log_in_context,
+                 .workload = WORKLOAD_CONTEXT},
+    [SYSTEM_CLOCK] = {.name = "clock=system"},
+    [PIPE] = {.name = "to a pipe"},
+    [LONG_TEXT] = {.name = "text as long as the JSON"},
+    [FIELDS] = {.name = "JSON with five fields", .workload = WORKLOAD_JSON, .paired = true},
+    [BARE_WRITE] = {.name = "naive"},
+    [NO_BUFFER] = {.name = "mode=unbuffered", .paired = true},
+};
+
+struct results {
+    const struct row *paced[PATH_COUNT];
+    const struct row *pacing[PATH_COUNT];
+};
+
+static struct figure net(const struct results *results, enum path path, enum metric metric)
+{
+    return row_net(results->paced[path], results->pacing[path], metric);
+}
+
+static void report_path(const struct results *results, enum path path)
+{
+    const struct row *row = results->paced[path];
+    const struct figure p50 = net(results, path, LATENCY_P50);
+    const struct figure cpu = net(results, path, CPU_PER_LINE);
+    const double cpu_above =
+        paths[path].paired ? net(results, path - 1, CPU_PER_LINE).median : (double)NAN;
+    table_row();
+    cell_text("path", "path", row->name);
+    cell_number("bytes_per_line", "bytes", 0, row_median(row, BYTES_PER_LINE));
+    cell_number("lines_per_second", "lines/s", 0, row_median(row, LINES_PER_SECOND));
+    cell_figure("p50_ns", "p50 ns", 1, p50);
+    cell_number("p50_ratio", "ratio", 2, p50.median / net(results, PLAIN, LATENCY_P50).median);
+    cell_figure("cpu_ns", "CPU ns", 1, cpu);
+    cell_number("cpu_ratio", "ratio", 2, cpu.median / net(results, PLAIN, CPU_PER_LINE).median);
+    cell_number("cpu_to_row_above", "CPU to the row above", 2, cpu.median / cpu_above);
+}
+
+static void report(const struct options *options, const struct results *results)
+{
+    table_begin("paths", "Paths at %s lines a second, per line and less pacing",
+                GROUPED(options->rate));
+    for (enum path path = 0; path < PATH_COUNT; path++)
+        report_path(results, path);
+    table_end();
+    report_note("A ratio is to the first row. The added sink writes to /dev/null. The CPU of the "
+                "pipe's reader is not counted. naive is snprintf and write; it and mode=unbuffered "
+                "were asked for %s lines a second. Each log was read back, and held every line.",
+                GROUPED(results->paced[BARE_WRITE]->job.rate));
+}
+
+static void apply(enum path path, struct job *job)
+{
+    job->workload = paths[path].workload;
+    job->to_pipe = path == PIPE;
+    if (path == DEBUG_SINK)
+        job->added_sink = "file=/dev/null level=debug";
+    if (path == SYSTEM_CLOCK)
+        job_add_setting(job, "clock=system");
+    if (path == LONG_TEXT)
+        job_set_json_size(job);
+    if (path == NO_BUFFER)
+        job_add_setting(job, "mode=unbuffered");
+}
+
+static void run(const struct options *options)
+{
+    struct rows rows = {.options = options};
+    struct results results;
+    struct logger loggers[PATH_COUNT];
+    struct job job = job_from(options, MEASURE_PACED);
+    const struct row *pacing = rows_add_pacing(&rows, job);
+    for (enum path path = 0; path < PATH_COUNT; path++) {
+        if (path == BARE_WRITE) {
+            job.rate *= UNBUFFERED_SHARE;
+            pacing = rows_add_pacing(&rows, job);
+        }
+        loggers[path] = path == BARE_WRITE ? naive_logger : crosslog_logger;
+        if (paths[path].request)
+            loggers[path].request = paths[path].request;
+        struct row *row = rows_add(&rows, &job, "%s", paths[path].name);
+        row->logger = &loggers[path];
+        apply(path, &row->job);
+        results.paced[path] = row;
+        results.pacing[path] = pacing;
+    }
+    rows_run(&rows);
+    report(options, &results);
+    rows_free(&rows);
+}
+
+const struct command paths_command = {
+    .name = "paths",
+    .summary = "what a line costs by other ways than the plain macro",
+    .defaults =
+        (const struct option_default[]){
+            {"rate", "500000"},
+            /* The warm-up is then long enough to visit 100,000 sites. */
+            {"seconds", "0.8"},
+            {"settings", NULL},
+            {"repeats", "5"},
+            {NULL, NULL},
+        },
+    .run = run,
+};

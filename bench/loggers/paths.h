@@ -1,0 +1,14 @@
+/* Other ways to give crosslog the request line. Each can stand in for crosslog_logger.request. */
+#pragma once
+
+#include "loggers/logger.h"
+
+log_call log_by_printf;
+log_call log_by_wrapper;
+
+/* The wrapper again, given that many source lines in turn. */
+log_call log_from_10000_sites;
+log_call log_from_100000_sites;
+
+log_call log_to_named_loggers; /* for WORKLOAD_NAMED */
+log_call log_in_context;       /* for WORKLOAD_CONTEXT */
