@@ -1,7 +1,7 @@
 # The drivers of other loggers link this too; see compare/run.
 bench_harness = static_library('harness',
-  'harness/base.c', 'harness/clock.c', 'harness/histogram.c', 'harness/input.c', 'harness/load.c',
-  'harness/machine.c', 'harness/meter.c', 'harness/options.c', 'harness/pipe.c',
+  'harness/base.c', 'harness/clock.c', 'harness/evict.c', 'harness/histogram.c', 'harness/input.c',
+  'harness/load.c', 'harness/machine.c', 'harness/meter.c', 'harness/options.c', 'harness/pipe.c',
   'harness/probes.c', 'harness/report.c', 'harness/ring.c', 'harness/rows.c', 'harness/scratch.c',
   'harness/verify.c', 'harness/workload.c',
   'loggers/crosslog.c', 'loggers/libc.c', 'loggers/paths.c', 'loggers/stamp.c',

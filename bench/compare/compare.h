@@ -9,14 +9,23 @@ enum { WORKLOAD_COUNT = WORKLOAD_INPUT };
 
 /* One workload at one number of threads. */
 struct heat {
+    const struct row *pacing;
     const struct row *paced[ENTRANT_COUNT];
     const struct row *flat_out[ENTRANT_COUNT];
+};
+
+/* The ways to call with cold caches, all from one thread. */
+enum chill { COLD, COLDER, COLD_MIX, CHILL_COUNT };
+
+struct cold_heat {
+    const struct row *empty;
+    const struct row *calls[ENTRANT_COUNT];
 };
 
 struct comparison {
     const struct options *options;
     struct heat heats[WORKLOAD_COUNT][MAX_THREAD_COUNTS + 1];
-    const struct row *pacing[MAX_THREAD_COUNTS + 1];
+    struct cold_heat cold[CHILL_COUNT];
     const struct row *disabled[ENTRANT_COUNT];
     const struct row *idle[ENTRANT_COUNT];
     const struct row *memory[ENTRANT_COUNT];

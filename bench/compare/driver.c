@@ -15,6 +15,6 @@ int main(void)
         mmap(NULL, sizeof *trial, PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
     if (trial == MAP_FAILED)
         fail_errno("cannot map the job");
-    measure_logger(&peer_logger, &trial->job, &trial->sample);
+    measure_logger(&peer_logger, trial);
     return EXIT_SUCCESS;
 }

@@ -67,6 +67,36 @@ void log_json(const event *event, long id)
               << event->took << R"(,"cached":)" << (event->cached ? "true}" : "false}");
 }
 
+// Only a site with a fraction pays for setting the precision.
+template <typename type> type shown(type value)
+{
+    return value;
+}
+
+struct fraction {
+    double value;
+};
+
+fraction shown(double value)
+{
+    return {value};
+}
+
+std::ostream &operator<<(std::ostream &stream, fraction number)
+{
+    return stream << std::fixed << std::setprecision(3) << number.value;
+}
+
+#define AS_STREAM(key, conversion, braces, value) << key << shown(value)
+#define DEFINE_SITE(number, words, parts, ...)                                                     \
+    void log_site_##number(const event *event, long id)                                            \
+    {                                                                                              \
+        LOG_TEXT << words parts;                                                                   \
+    }
+FOR_EACH_MIX_SITE(DEFINE_SITE, AS_STREAM)
+
+log_call *const mix[MIX_SITES] = MIX_TABLE;
+
 void log_disabled(const event *event, long rounds)
 {
     FOR_EACH_DISABLED_CALL(rounds, VLOG(1) << id << event->text << event->status << event->took)
@@ -82,5 +112,6 @@ const logger peer_logger = {
     .integers = log_integers,
     .string = log_string,
     .json = log_json,
+    .mix = mix,
     .disabled = log_disabled,
 };

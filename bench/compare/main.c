@@ -13,9 +13,12 @@
 
 enum { DISABLED_CALLS_PER_LINE = 100, FLOOR_LINE_SIZE = 100, FLOOR_BATCH = 256 * KB };
 
-enum { PACED, THROUGHPUT, DISABLED, FOOTPRINT, FLOORS };
-static const char *const measure_names[] = {"paced", "throughput", "disabled", "footprint",
-                                            "floors"};
+/* Cold calls are few, so their runs last this many times --seconds. */
+enum { COLD_STRETCH = 2 };
+
+enum { PACED, THROUGHPUT, COLD_CALLS, DISABLED, FOOTPRINT, FLOORS };
+static const char *const measure_names[] = {"paced",    "throughput", "cold",
+                                            "disabled", "footprint",  "floors"};
 
 const char *const entrant_names[] = {"crosslog",     "stdio", "spdlog",
                                      "spdlog-async", "glog",  "quill"};
@@ -59,24 +62,44 @@ static void add_entrants(struct rows *rows, const struct row **added, unsigned e
 }
 
 static void add_heats(struct comparison *comparison, struct rows *rows, unsigned entrants,
-                      unsigned measures)
+                      unsigned workloads, unsigned measures)
 {
     const struct options *options = rows->options;
-    const unsigned workloads =
-        options_choose("workloads", options->workloads, workload_names, WORKLOAD_COUNT);
     struct job paced = job_from(options, MEASURE_PACED);
     struct job flat_out = job_from(options, MEASURE_FLAT_OUT);
     for (size_t i = 0; i < options->threads.length; i++) {
+        const struct row *pacing = NULL;
         paced.threads = flat_out.threads = options->threads.counts[i];
-        if (measures & 1U << PACED)
-            comparison->pacing[i] = rows_add_pacing(rows, paced);
         for (size_t workload = 0; workload < WORKLOAD_COUNT; workload++) {
+            if (!(workloads & 1U << workload))
+                continue;
             struct heat *heat = &comparison->heats[workload][i];
             paced.workload = flat_out.workload = (enum workload)workload;
-            if (workloads & 1U << workload && measures & 1U << PACED)
+            if (measures & 1U << PACED) {
+                /* The mix comes last. Its empty call differs, by the jump to a site. */
+                if (!pacing || workload == WORKLOAD_MIX)
+                    pacing = rows_add_pacing(rows, paced);
+                heat->pacing = pacing;
                 add_entrants(rows, heat->paced, entrants, &paced);
-            if (workloads & 1U << workload && measures & 1U << THROUGHPUT)
+            }
+            if (measures & 1U << THROUGHPUT)
                 add_entrants(rows, heat->flat_out, entrants, &flat_out);
+        }
+    }
+}
+
+static void add_cold_heats(struct comparison *comparison, struct rows *rows, unsigned entrants,
+                           unsigned workloads)
+{
+    for (enum chill chill = 0; chill < CHILL_COUNT; chill++) {
+        struct job job = job_from(rows->options, MEASURE_COLD);
+        job.workload = chill == COLD_MIX ? WORKLOAD_MIX : WORKLOAD_REQUEST;
+        job.rate = chill == COLDER ? 1000 : 5000;
+        job.evicted = chill == COLDER ? 16 * MB : 2 * MB;
+        job.seconds *= COLD_STRETCH;
+        if (workloads & 1U << job.workload) {
+            comparison->cold[chill].empty = rows_add_pacing(rows, job);
+            add_entrants(rows, comparison->cold[chill].calls, entrants, &job);
         }
     }
 }
@@ -116,10 +139,14 @@ static void run(const struct options *options)
         options_choose("measures", options->measures, measure_names, COUNT_OF(measure_names));
     const unsigned entrants =
         find_drivers(options_choose("loggers", options->loggers, entrant_names, ENTRANT_COUNT));
+    const unsigned workloads =
+        options_choose("workloads", options->workloads, workload_names, WORKLOAD_COUNT);
     struct rows rows = {.options = options};
     comparison.options = options;
 
-    add_heats(&comparison, &rows, entrants, measures);
+    add_heats(&comparison, &rows, entrants, workloads, measures);
+    if (measures & 1U << COLD_CALLS)
+        add_cold_heats(&comparison, &rows, entrants, workloads);
     if (measures & 1U << DISABLED) {
         struct job job = job_from(options, MEASURE_DISABLED);
         job.lines *= DISABLED_CALLS_PER_LINE;
@@ -147,9 +174,9 @@ int main(int count, char **arguments)
 {
     static const struct option_default defaults[] = {
         {"loggers", "crosslog,stdio,spdlog,spdlog-async,glog,quill"},
-        {"workloads", "request,constant,integers,string,json"},
+        {"workloads", "request,constant,integers,string,json,mix"},
         {"threads", "1,2,8"},
-        {"measures", "paced,throughput,disabled,footprint,floors"},
+        {"measures", "paced,throughput,cold,disabled,footprint,floors"},
         {"rate", "500000"},
         {"seconds", "0.25"},
         {"lines", "2M"},

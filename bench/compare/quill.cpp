@@ -60,6 +60,15 @@ void log_json(const event *event, long id)
     LOG_INFO(log_, JSON_BRACES, id, event->text, event->status, event->took, event->cached);
 }
 
+#define DEFINE_SITE(number, words, parts, ...)                                                     \
+    void log_site_##number(const event *event, long id)                                            \
+    {                                                                                              \
+        LOG_INFO(log_, words parts, __VA_ARGS__);                                                  \
+    }
+FOR_EACH_MIX_SITE(DEFINE_SITE, MIX_AS_BRACES)
+
+log_call *const mix[MIX_SITES] = MIX_TABLE;
+
 void log_disabled(const event *event, long rounds)
 {
     FOR_EACH_DISABLED_CALL(
@@ -76,6 +85,7 @@ const logger peer_logger = {
     .integers = log_integers,
     .string = log_string,
     .json = log_json,
+    .mix = mix,
     .disabled = log_disabled,
     .start_thread = quill::Frontend::preallocate,
 };

@@ -98,6 +98,15 @@ void log_json(const event *event, long id)
     log_->info(JSON_BRACES, id, event->text, event->status, event->took, event->cached);
 }
 
+#define DEFINE_SITE(number, words, parts, ...)                                                     \
+    void log_site_##number(const event *event, long id)                                            \
+    {                                                                                              \
+        log_->info(words parts, __VA_ARGS__);                                                      \
+    }
+FOR_EACH_MIX_SITE(DEFINE_SITE, MIX_AS_BRACES)
+
+log_call *const mix[MIX_SITES] = MIX_TABLE;
+
 void log_disabled(const event *event, long rounds)
 {
     // The test first, because the compiler does not inline debug().
@@ -115,6 +124,7 @@ const logger peer_logger = {
     .integers = log_integers,
     .string = log_string,
     .json = log_json,
+    .mix = mix,
     .disabled = log_disabled,
     .close = spdlog::shutdown,
 };

@@ -29,13 +29,14 @@ static double throughput_to_best(const struct heat *heat)
                  LINES_PER_SECOND);
 }
 
-static double paced_to_best(const struct heat *heat, const struct row *pacing, enum metric metric)
+static double paced_to_best(const struct heat *heat, enum metric metric)
 {
-    return ratio(heat->paced[CROSSLOG], best_peer(heat->paced, metric), pacing, metric);
+    return ratio(heat->paced[CROSSLOG], best_peer(heat->paced, metric), heat->pacing, metric);
 }
 
-static void report_heat(const struct heat *heat, const struct row *pacing, double rate)
+static void report_heat(const struct heat *heat, double rate)
 {
+    const struct row *pacing = heat->pacing;
     for (enum entrant entrant = 0; entrant < ENTRANT_COUNT; entrant++) {
         const struct row *paced = heat->paced[entrant];
         const struct row *flat_out = heat->flat_out[entrant];
@@ -58,16 +59,45 @@ static void report_heat(const struct heat *heat, const struct row *pacing, doubl
 
 static void report_workloads(const struct comparison *comparison)
 {
-    static const char *const titles[] = {"The request line", "A constant message", "Three integers",
-                                         "A 200-byte string", "JSON with five fields"};
+    static const char *const titles[] = {
+        "The request line",  "A constant message",    "Three integers",
+        "A 200-byte string", "JSON with five fields", "50 call sites in a random order"};
     const struct options *options = comparison->options;
     for (size_t workload = 0; workload < WORKLOAD_COUNT; workload++) {
         table_begin(workload_names[workload], "%s, at %s lines a second and flat out",
                     titles[workload], GROUPED(options->rate));
         for (size_t i = 0; i < options->threads.length; i++)
-            report_heat(&comparison->heats[workload][i], comparison->pacing[i], options->rate);
+            report_heat(&comparison->heats[workload][i], options->rate);
         table_end();
     }
+}
+
+static void report_cold_row(const char *caches, const char *name, const struct row *row,
+                            const struct row *empty)
+{
+    if (!row)
+        return;
+    table_row();
+    cell_text("caches", "caches", caches);
+    cell_text("workload", "workload", workload_names[row->job.workload]);
+    cell_text("logger", "logger", name);
+    cell_number("bytes_per_line", NULL, 0, row_median(row, BYTES_PER_LINE));
+    cell_number("calls_per_second", "calls/s", 0, row_median(row, LINES_PER_SECOND));
+    cell_figure("p50_ns", "p50 ns", 0, row_net(row, empty, LATENCY_P50));
+    cell_number("p99_ns", "p99 ns", 0, row_pooled_net(row, empty, 0.99));
+    cell_number("empty_call_ns", NULL, 0, row_median(empty, LATENCY_P50));
+}
+
+static void report_cold(const struct comparison *comparison)
+{
+    table_begin("cold", "One call after writing 2 MB (cold) or 16 MB (colder), from one thread");
+    for (enum chill chill = 0; chill < CHILL_COUNT; chill++) {
+        const struct cold_heat *heat = &comparison->cold[chill];
+        const char *caches = chill == COLDER ? "colder" : "cold";
+        for (enum entrant entrant = 0; entrant < ENTRANT_COUNT; entrant++)
+            report_cold_row(caches, entrant_names[entrant], heat->calls[entrant], heat->empty);
+    }
+    table_end();
 }
 
 static void report_at_rest(const struct comparison *comparison)
@@ -120,9 +150,8 @@ static void report_margins(const struct comparison *comparison)
     for (size_t workload = 0; workload < WORKLOAD_COUNT; workload++) {
         for (size_t i = 0; i < threads->length; i++) {
             const struct heat *heat = &comparison->heats[workload][i];
-            const struct row *pacing = comparison->pacing[i];
             const double throughput = throughput_to_best(heat);
-            const double cpu = paced_to_best(heat, pacing, CPU_PER_LINE);
+            const double cpu = paced_to_best(heat, CPU_PER_LINE);
             if (isnan(throughput) && isnan(cpu))
                 continue;
             table_row();
@@ -130,9 +159,9 @@ static void report_margins(const struct comparison *comparison)
             cell_number("threads", "threads", 0, threads->counts[i]);
             cell_number("throughput", "throughput", 2, throughput);
             cell_number("cpu", "CPU", 2, cpu);
-            cell_number("p50", "p50", 2, paced_to_best(heat, pacing, LATENCY_P50));
-            cell_number("p99", "p99", 2, paced_to_best(heat, pacing, LATENCY_P99));
-            cell_number("p999", "p99.9", 2, paced_to_best(heat, pacing, LATENCY_P999));
+            cell_number("p50", "p50", 2, paced_to_best(heat, LATENCY_P50));
+            cell_number("p99", "p99", 2, paced_to_best(heat, LATENCY_P99));
+            cell_number("p999", "p99.9", 2, paced_to_best(heat, LATENCY_P999));
         }
     }
     table_end();
@@ -152,13 +181,13 @@ static void report_targets(const struct comparison *comparison)
     const struct thread_counts *threads = &comparison->options->threads;
     const struct heat *one = &comparison->heats[WORKLOAD_REQUEST][place_of(threads, 1)];
     const struct heat *eight = &comparison->heats[WORKLOAD_REQUEST][place_of(threads, 8)];
-    const struct row *pacing = comparison->pacing[place_of(threads, 1)];
+    const struct row *pacing = one->pacing;
 
     table_begin("targets", "Targets, on the request line");
     table_target("throughput, one thread, to the best peer's", AT_LEAST, 4,
                  throughput_to_best(one));
     table_target("CPU less pacing, to the best peer's", AT_MOST, 0.25,
-                 paced_to_best(one, pacing, CPU_PER_LINE));
+                 paced_to_best(one, CPU_PER_LINE));
     table_target("call p50, to quill's", AT_MOST, 1,
                  ratio(one->paced[CROSSLOG], one->paced[QUILL], pacing, LATENCY_P50));
     table_target("call p99, to quill's", AT_MOST, 1,
@@ -174,6 +203,7 @@ static void report_targets(const struct comparison *comparison)
 void report_comparison(const struct comparison *comparison)
 {
     report_workloads(comparison);
+    report_cold(comparison);
     report_at_rest(comparison);
     report_floors(comparison);
     report_margins(comparison);

@@ -1,7 +1,7 @@
 /* What a child process is asked to measure, and what it answers. */
 #pragma once
 
-#include "harness/base.h"
+#include "harness/histogram.h"
 
 /* A child runs in the scratch directory. */
 #define LOG_FILE "bench.log"
@@ -11,6 +11,7 @@ enum { MAX_THREADS = 1024, MAX_LINE_SIZE = 16000, SETTINGS_SIZE = 512, DETAIL_SI
 enum measure {
     MEASURE_PACED,         /* `rate` lines a second for `seconds` */
     MEASURE_FLAT_OUT,      /* `lines`; fewer if `seconds` is set and they would take longer */
+    MEASURE_COLD,          /* as paced, but each call is timed, after writing `evicted` bytes */
     MEASURE_IDLE,          /* `seconds` of silence after a line */
     MEASURE_THREAD_MEMORY, /* `idle_threads` that log a line each */
     MEASURE_DISABLED,      /* `lines` calls below the level */
@@ -22,6 +23,7 @@ enum workload {
     WORKLOAD_INTEGERS,
     WORKLOAD_STRING,
     WORKLOAD_JSON,
+    WORKLOAD_MIX,
     WORKLOAD_INPUT,
     WORKLOAD_NAMED,   /* requests, to named loggers in turn */
     WORKLOAD_CONTEXT, /* requests, each with its id in the thread's context */
@@ -40,6 +42,7 @@ struct job {
     int64_t lines;
     double rate;
     double seconds;
+    size_t evicted;
     bool to_file; /* else to /dev/null */
     bool to_pipe; /* crosslog only: to the file by way of a pipe */
     bool uring;
@@ -62,6 +65,7 @@ enum metric {
     LATENCY_P50,
     LATENCY_P99,
     LATENCY_P999,
+    TICK_LENGTH,
     PEAK_MEMORY,
     MEMORY_PER_THREAD,
     WAKEUPS_PER_SECOND,
@@ -80,6 +84,7 @@ struct sample {
 struct trial {
     struct job job;
     struct sample sample;
+    struct histogram latencies;
 };
 
 static inline const char *job_path(const struct job *job)

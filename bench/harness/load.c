@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "harness/clock.h"
+#include "harness/evict.h"
 #include "harness/histogram.h"
 #include "harness/machine.h"
 #include "harness/meter.h"
@@ -32,8 +33,10 @@ enum {
 struct load {
     const struct logger *logger;
     const struct job *job;
-    log_call *log;
+    log_call *const *sites; /* by an event's site */
     struct events events;
+    struct evictor evictor;
+    struct histogram *latencies;
     pthread_barrier_t workers_gate;
     pthread_barrier_t idlers_gate;
 
@@ -41,6 +44,7 @@ struct load {
     int64_t lines_each;
     int64_t start;
     int64_t duration; /* 0 for flat out */
+    bool cold;
 };
 
 struct worker {
@@ -56,13 +60,13 @@ struct worker {
 
 static void log_lines(struct worker *worker, int64_t count)
 {
-    log_call *const log = worker->load->log;
+    log_call *const *const sites = worker->load->sites;
     const struct events events = worker->load->events;
     const long stride = worker->load->job->threads;
     long id = worker->id;
     size_t event = worker->event;
     for (int64_t i = 0; i < count; i++) {
-        log(&events.events[event], id);
+        sites[events.events[event].site](&events.events[event], id);
         id += stride;
         event = event + 1 < events.count ? event + 1 : 0;
     }
@@ -74,8 +78,8 @@ static void log_lines(struct worker *worker, int64_t count)
 static void log_timed_line(struct worker *worker)
 {
     const struct load *load = worker->load;
-    log_call *const log = load->log;
     const struct event *event = &load->events.events[worker->event];
+    log_call *const log = load->sites[event->site];
     const long id = worker->id;
 
     const uint64_t before = read_ticks();
@@ -110,6 +114,33 @@ static void log_paced(struct worker *worker)
     }
 }
 
+/* A program has just used what it logs, so fetching that from the table is no cost of the call. */
+static void touch(const struct event *event)
+{
+    const volatile struct event *const values = event;
+    const volatile char *const text = values->text;
+    (void)values->site;
+    (void)text[0];
+    (void)text[values->length];
+}
+
+/* It spins between calls: a sleep is too coarse, and would hand the core to other work. */
+static void log_cold(struct worker *worker)
+{
+    const struct load *load = worker->load;
+    const int64_t period = load->duration / load->lines_each;
+    for (int64_t left = load->lines_each; left > 0; left--) {
+        const int64_t next = wall_time() + period;
+        evict(&load->evictor);
+        touch(&load->events.events[worker->event]);
+        log_timed_line(worker);
+        while (wall_time() < next)
+            continue;
+        if (next > load->start + (int64_t)((double)load->duration * OVERTIME))
+            break;
+    }
+}
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;
@@ -121,7 +152,9 @@ static void *work(void *argument)
         if (load->lines_each == 0)
             return NULL;
         memset(&worker->latencies, 0, sizeof worker->latencies);
-        if (load->duration)
+        if (load->cold)
+            log_cold(worker);
+        else if (load->duration)
             log_paced(worker);
         else
             log_lines(worker, load->lines_each);
@@ -145,7 +178,7 @@ static void *idle(void *argument)
     pthread_barrier_wait(&load->idlers_gate); /* memory has been read */
     if (load->logger->start_thread)
         load->logger->start_thread();
-    load->log(&load->events.events[0], IDLE_ID);
+    load->sites[load->events.events[0].site](&load->events.events[0], IDLE_ID);
     pthread_barrier_wait(&load->idlers_gate); /* all have logged */
     pthread_barrier_wait(&load->idlers_gate); /* the run is over */
     return NULL;
@@ -211,7 +244,11 @@ static void run_phase(struct load *load, double lines, double duration)
 static double warm_up(struct load *load)
 {
     const struct job *job = load->job;
-    if (job->measure == MEASURE_PACED) {
+    if (job->measure == MEASURE_COLD) {
+        run_phase(load, BUSY_LINES, (double)BUSY_LINES / BUSY_RATE * SECOND);
+        load->cold = true;
+    }
+    if (job->measure != MEASURE_FLAT_OUT) {
         const double duration = MIN(job->seconds * SECOND * WARM_UP_SHARE, PACED_WARM_UP_LIMIT);
         run_phase(load, job->rate * duration / SECOND, duration);
         return job->rate * job->seconds;
@@ -241,7 +278,7 @@ static void measure_lines(struct load *load, struct worker *workers, double plan
 
     const struct meter meter = meter_start();
     const uint64_t first_tick = read_ticks();
-    run_phase(load, planned, job->measure == MEASURE_PACED ? job->seconds * SECOND : 0);
+    run_phase(load, planned, job->measure == MEASURE_FLAT_OUT ? 0 : job->seconds * SECOND);
     const double tick = (double)(wall_time() - load->start) / (double)(read_ticks() - first_tick);
     const int64_t lines = count_lines(workers, job->threads) - earlier;
     const double seconds = meter_stop(&meter, lines, sample);
@@ -253,9 +290,10 @@ static void measure_lines(struct load *load, struct worker *workers, double plan
     }
     sample->metrics[PEAK_MEMORY] = proc_number("/proc/self/status", "VmHWM");
 
-    struct histogram *latencies = &workers[0].latencies;
-    for (int i = 1; i < job->threads; i++)
+    struct histogram *latencies = load->latencies;
+    for (int i = 0; i < job->threads; i++)
         histogram_merge(latencies, &workers[i].latencies);
+    sample->metrics[TICK_LENGTH] = tick;
     sample->metrics[LATENCY_P50] = tick * histogram_quantile(latencies, 0.5);
     sample->metrics[LATENCY_P99] = tick * histogram_quantile(latencies, 0.99);
     sample->metrics[LATENCY_P999] = tick * histogram_quantile(latencies, 0.999);
@@ -302,6 +340,7 @@ static void take_measure(struct load *load, struct worker *workers, struct sampl
     switch (load->job->measure) {
     case MEASURE_PACED:
     case MEASURE_FLAT_OUT:
+    case MEASURE_COLD:
         measure_lines(load, workers, warm_up(load), sample);
         break;
     case MEASURE_IDLE:
@@ -317,16 +356,39 @@ static void take_measure(struct load *load, struct worker *workers, struct sampl
     end_idlers(load, idlers);
 }
 
-void measure_logger(const struct logger *logger, const struct job *job, struct sample *sample)
+static log_call *const *sites_of(const struct logger *logger, enum workload workload)
 {
-    log_call *const calls[] = {
-        [WORKLOAD_REQUEST] = logger->request,   [WORKLOAD_CONSTANT] = logger->constant,
-        [WORKLOAD_INTEGERS] = logger->integers, [WORKLOAD_STRING] = logger->string,
-        [WORKLOAD_JSON] = logger->json,         [WORKLOAD_INPUT] = logger->input,
-        [WORKLOAD_NAMED] = logger->request,     [WORKLOAD_CONTEXT] = logger->request,
-    };
+    switch (workload) {
+    case WORKLOAD_CONSTANT:
+        return &logger->constant;
+    case WORKLOAD_INTEGERS:
+        return &logger->integers;
+    case WORKLOAD_STRING:
+        return &logger->string;
+    case WORKLOAD_JSON:
+        return &logger->json;
+    case WORKLOAD_MIX:
+        return logger->mix;
+    case WORKLOAD_INPUT:
+        return &logger->input;
+    default:
+        return &logger->request;
+    }
+}
+
+void measure_logger(const struct logger *logger, struct trial *trial)
+{
+    const struct job *job = &trial->job;
+    struct sample *sample = &trial->sample;
     struct load load = {
-        .logger = logger, .job = job, .log = calls[job->workload], .events = events_make(job)};
+        .logger = logger,
+        .job = job,
+        .sites = sites_of(logger, job->workload),
+        .events = events_make(job),
+        .latencies = &trial->latencies,
+    };
+    if (job->evicted)
+        load.evictor = evictor_make(job->evicted);
     logger->open(job);
 
     struct worker *workers = allocate((size_t)job->threads, sizeof *workers);
@@ -350,5 +412,7 @@ void measure_logger(const struct logger *logger, const struct job *job, struct s
     if (logger->close)
         logger->close();
     free(workers);
+    if (job->evicted)
+        evictor_free(&load.evictor);
     events_free(&load.events);
 }

@@ -3,8 +3,11 @@
 
 #include "loggers/logger.h"
 
-/* What the warm-up may add to the lines of a paced or flat-out job. */
+/* What the warm-up may add to the lines of a paced, cold or flat-out job. */
 #define WARM_UP_SHARE 0.25
 
-/* Opens the logger, takes the job's measure, and closes it. */
-void measure_logger(const struct logger *logger, const struct job *job, struct sample *sample);
+/* A cold job starts with these lines, paced, so that the log is busy and its buffers are in use. */
+enum { BUSY_LINES = 50000, BUSY_RATE = 500000 };
+
+/* Opens the logger, takes the measure of the trial's job, and closes it. */
+void measure_logger(const struct logger *logger, struct trial *trial);

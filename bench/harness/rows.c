@@ -46,6 +46,8 @@ struct row *rows_add(struct rows *rows, const struct job *job, const char *forma
     struct row *row = allocate(1, sizeof *row);
     row->job = *job;
     row->samples = allocate((size_t)rows->options->repeats, sizeof *row->samples);
+    if (job->measure == MEASURE_COLD)
+        row->pooled = allocate(1, sizeof *row->pooled);
     va_list values;
     va_start(values, format);
     vsnprintf(row->name, sizeof row->name, format, values);
@@ -69,19 +71,31 @@ void rows_free(struct rows *rows)
     for (struct row *row = rows->first, *next; row; row = next) {
         next = row->next;
         free(row->samples);
+        free(row->pooled);
         free(row);
+    }
+}
+
+static double lines_to_write(const struct job *job)
+{
+    switch (job->measure) {
+    case MEASURE_PACED:
+        return job->rate * job->seconds * (1 + WARM_UP_SHARE);
+    case MEASURE_COLD:
+        return job->rate * job->seconds * (1 + WARM_UP_SHARE) + BUSY_LINES;
+    case MEASURE_FLAT_OUT:
+        return (double)job->lines * (1 + WARM_UP_SHARE);
+    default:
+        return 0;
     }
 }
 
 static double bytes_to_write(const struct row *row)
 {
     const struct job *job = &row->job;
-    if (!job->to_file || (job->measure != MEASURE_PACED && job->measure != MEASURE_FLAT_OUT))
+    if (!job->to_file)
         return 0;
-    const double lines =
-        job->measure == MEASURE_PACED ? job->rate * job->seconds : (double)job->lines;
-    return lines * (1 + WARM_UP_SHARE) *
-           (row->probe ? (double)job->line_size : workload_line_size(job));
+    return lines_to_write(job) * (row->probe ? (double)job->line_size : workload_line_size(job));
 }
 
 /* Only one log exists at a time. All rows shrink alike, so that they still compare. */
@@ -107,7 +121,7 @@ static void fit_disk(struct rows *rows)
         fail("'%s' is full: name another place with --dir", rows->options->directory);
     const double share = room / largest;
     for (struct row *row = rows->first; row; row = row->next) {
-        if (row->job.measure == MEASURE_PACED)
+        if (row->job.measure == MEASURE_PACED || row->job.measure == MEASURE_COLD)
             row->job.seconds *= share;
         if (row->job.measure == MEASURE_FLAT_OUT && row->job.to_file)
             row->job.lines = MAX((int64_t)((double)row->job.lines * share), 1);
@@ -151,7 +165,7 @@ __attribute__((noreturn)) static void be_child(const struct row *row, struct tri
     if (row->probe)
         row->probe(&trial->job, &trial->sample);
     else
-        measure_logger(row->logger, &trial->job, &trial->sample);
+        measure_logger(row->logger, trial);
     _exit(EXIT_SUCCESS);
 }
 
@@ -174,6 +188,8 @@ static void run_trial(struct row *row, struct trial *trial, int fd)
         verify_log(row->name, scratch_directory(), &row->job, &trial->sample);
     scratch_empty();
     row->samples[row->sample_count++] = trial->sample;
+    if (row->pooled)
+        histogram_merge(row->pooled, &trial->latencies);
 }
 
 static void shuffle(struct row **order, size_t count, uint64_t *seed)
@@ -262,6 +278,14 @@ struct figure row_net(const struct row *row, const struct row *baseline, enum me
     const double base = row_median(baseline, latency ? LATENCY_P50 : metric);
     const struct figure gross = row_figure(row, metric);
     return (struct figure){less(gross.median, base), less(gross.low, base), less(gross.high, base)};
+}
+
+double row_pooled_net(const struct row *row, const struct row *baseline, double share)
+{
+    if (!row)
+        return (double)NAN;
+    return less(histogram_quantile(row->pooled, share) * row_median(row, TICK_LENGTH),
+                row_median(baseline, LATENCY_P50));
 }
 
 struct figure figure_times(struct figure figure, double factor)

@@ -17,6 +17,7 @@ struct row {
 
     struct sample *samples;
     size_t sample_count;
+    struct histogram *pooled; /* of a cold job: the calls of all repeats */
     struct row *next;
 };
 
@@ -55,5 +56,9 @@ double row_median(const struct row *row, enum metric metric);
 
 /* Less the baseline's median. For any latency that is its p50: the cost of reading the clock. */
 struct figure row_net(const struct row *row, const struct row *baseline, enum metric metric);
+
+/* A quantile of a cold row's pooled calls, less the baseline's p50. One run has too few for a tail.
+ */
+double row_pooled_net(const struct row *row, const struct row *baseline, double share);
 
 struct figure figure_times(struct figure figure, double factor);

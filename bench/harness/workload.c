@@ -8,7 +8,23 @@
 
 enum { EVENT_COUNT = 1024, STRING_SIZE = 200, LONGEST_ESCAPE = 6 };
 
-const char *const workload_names[] = {"request", "constant", "integers", "string", "json"};
+/* More events, because a branch predictor could learn a short cycle of sites. */
+enum { MIX_EVENT_COUNT = 4096, SHORTEST_NAME = 3, LONGEST_NAME = 32 };
+
+const char *const workload_names[] = {"request", "constant", "integers", "string", "json", "mix"};
+
+static size_t mix_message(char *text, size_t size, const struct event *event, long id)
+{
+#define FORMAT_SITE(number, words, parts, ...)                                                     \
+    case number:                                                                                   \
+        return (size_t)snprintf(text, size, words parts, __VA_ARGS__);
+
+    switch (event->site) {
+        FOR_EACH_MIX_SITE(FORMAT_SITE, MIX_AS_PRINTF)
+    default:
+        fail("the mix has no site %d", event->site);
+    }
+}
 
 size_t workload_message(char *text, size_t size, enum workload workload, const struct event *event,
                         long id)
@@ -24,6 +40,8 @@ size_t workload_message(char *text, size_t size, enum workload workload, const s
     case WORKLOAD_JSON:
         return (size_t)snprintf(text, size, JSON_FORMAT "}", id, event->text, event->status,
                                 event->took, event->cached ? "true" : "false");
+    case WORKLOAD_MIX:
+        return mix_message(text, size, event, id);
     case WORKLOAD_NAMED:
         return (size_t)snprintf(text, size, LOGGER_STEM "%d: " REQUEST_FORMAT, event->logger, id,
                                 event->text, event->status, event->took);
@@ -84,13 +102,14 @@ struct events events_make(const struct job *job)
     if (job->workload == WORKLOAD_INPUT)
         return events_of_input(job->input);
 
-    struct events made = {allocate(EVENT_COUNT, sizeof *made.events), EVENT_COUNT,
+    const size_t count = job->workload == WORKLOAD_MIX ? MIX_EVENT_COUNT : EVENT_COUNT;
+    struct events made = {allocate(count, sizeof *made.events), count,
                           allocate(MAX_LINE_SIZE + 1, 1)};
     uint64_t seed = 0x9e3779b97f4a7c15;
     for (size_t i = 0; i < MAX_LINE_SIZE; i++)
         made.text[i] = (char)('a' + next_random(&seed) % 26);
 
-    for (size_t i = 0; i < EVENT_COUNT; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct event *event = &made.events[i];
         *event = random_event(&seed);
         event->logger = (uint8_t)(i % NAMED_LOGGERS);
@@ -99,6 +118,10 @@ struct events events_make(const struct job *job)
             set_text(event, made.text, job->line_size - line_size_of(job, event));
         } else if (job->workload == WORKLOAD_STRING) {
             set_text(event, made.text, STRING_SIZE);
+        } else if (job->workload == WORKLOAD_MIX) {
+            event->site = (uint8_t)(next_random(&seed) % MIX_SITES);
+            set_text(event, made.text,
+                     SHORTEST_NAME + next_random(&seed) % (LONGEST_NAME - SHORTEST_NAME + 1));
         }
     }
     return made;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "harness/job.h"
+#include "harness/mix.h"
 
 /* The messages, as printf would take them. The first value is always the line's id. */
 #define REQUEST_FORMAT "request id=%ld user=%s status=%d took %.3f ms"
@@ -34,12 +35,13 @@ enum { IDLE_ID = 1, FIRST_ID = 1000000 };
 enum { MIN_REQUEST_SIZE = 96, MIN_LINE_SIZE = 48 };
 
 struct event {
-    const char *text; /* the user, the 200-byte string, or a line of the input */
+    const char *text; /* the user, a string of letters, or a line of the input */
     double took;
     uint32_t length;
     int status;
     int bytes;
     bool cached;
+    uint8_t site;   /* in the mix; else 0 */
     uint8_t logger; /* for WORKLOAD_NAMED */
 };
 

@@ -88,6 +88,16 @@ static void log_json(const struct event *event, long id)
                       "request");
 }
 
+#define DEFINE_SITE(number, words, parts, ...)                                                     \
+    static void log_site_##number(const struct event *event, long id)                              \
+    {                                                                                              \
+        (void)event;                                                                               \
+        CROSSLOG_INFO(words parts, __VA_ARGS__);                                                   \
+    }
+FOR_EACH_MIX_SITE(DEFINE_SITE, MIX_AS_PRINTF)
+
+static log_call *const mix[MIX_SITES] = MIX_TABLE;
+
 static void log_input(const struct event *event, long id)
 {
     (void)id;
@@ -141,6 +151,7 @@ const struct logger crosslog_logger = {
     .integers = log_integers,
     .string = log_string,
     .json = log_json,
+    .mix = mix,
     .input = log_input,
     .disabled = log_disabled,
     .wait_until = wait_until,

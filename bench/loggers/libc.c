@@ -84,6 +84,16 @@ static void log_json(const struct event *event, long id)
                event->cached ? "true" : "false");
 }
 
+#define DEFINE_SITE(number, words, parts, ...)                                                     \
+    static void log_site_##number(const struct event *event, long id)                              \
+    {                                                                                              \
+        (void)event;                                                                               \
+        print_line(TEXT_PREFIX words parts "\n", STAMPS, __VA_ARGS__);                             \
+    }
+FOR_EACH_MIX_SITE(DEFINE_SITE, MIX_AS_PRINTF)
+
+static log_call *const mix[MIX_SITES] = MIX_TABLE;
+
 /* A user's line may hold NULs and be of any length, so it is copied, not formatted. */
 static void log_input_naive(const struct event *event, long id)
 {
@@ -122,6 +132,17 @@ static void log_nothing(const struct event *event, long id)
     (void)id;
 }
 
+/* One for each site, so that a jump to it is as hard to predict as in a real logger. */
+#define DEFINE_EMPTY_SITE(number, ...)                                                             \
+    static void skip_site_##number(const struct event *event, long id)                             \
+    {                                                                                              \
+        log_nothing(event, id);                                                                    \
+    }
+FOR_EACH_MIX_SITE(DEFINE_EMPTY_SITE, MIX_AS_PRINTF)
+
+#define EMPTY_ENTRY(number, ...) skip_site_##number,
+static log_call *const empty_mix[MIX_SITES] = {FOR_EACH_MIX_SITE(EMPTY_ENTRY, MIX_AS_PRINTF)};
+
 /* The kernel's own count of writes. It leaves out the futex calls of a contended stream. */
 static struct call_counts count_calls(void)
 {
@@ -137,6 +158,7 @@ const struct logger no_logger = {
     .integers = log_nothing,
     .string = log_nothing,
     .json = log_nothing,
+    .mix = empty_mix,
     .input = log_nothing,
 };
 
@@ -157,6 +179,7 @@ const struct logger stdio_logger = {
     .integers = log_integers,
     .string = log_string,
     .json = log_json,
+    .mix = mix,
     .input = log_input_stdio,
     .count_calls = count_calls,
 };

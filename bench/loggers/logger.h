@@ -26,6 +26,7 @@ struct logger {
     log_call *integers;
     log_call *string;
     log_call *json;
+    log_call *const *mix; /* by site */
 
     /* The rest may be NULL. */
     log_call *input;
