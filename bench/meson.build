@@ -4,7 +4,8 @@ bench_harness = static_library('harness',
   'harness/load.c', 'harness/machine.c', 'harness/meter.c', 'harness/options.c', 'harness/pipe.c',
   'harness/probes.c', 'harness/report.c', 'harness/ring.c', 'harness/rows.c', 'harness/scratch.c',
   'harness/verify.c', 'harness/workload.c',
-  'loggers/crosslog.c', 'loggers/libc.c', 'loggers/paths.c', 'loggers/stamp.c',
+  'loggers/crosslog.c', 'loggers/floor.c', 'loggers/libc.c', 'loggers/paths.c',
+  'loggers/stamp.c',
   c_args: libuv.found() ? ['-DHAVE_LIBUV'] : [],
   dependencies: [crosslog_dep, threads, libuv],
 )
@@ -19,7 +20,7 @@ crosslog_bench = executable('crosslog-bench',
   install: true,
 )
 
-executable('crosslog-compare', 'compare/main.c', 'compare/tables.c',
+executable('crosslog-compare', 'compare/main.c', 'compare/ratios.c', 'compare/tables.c',
   link_with: bench_harness,
   dependencies: crosslog_dep,
 )

@@ -12,6 +12,11 @@ struct heat {
     const struct row *pacing;
     const struct row *paced[ENTRANT_COUNT];
     const struct row *flat_out[ENTRANT_COUNT];
+
+    /* For the request line from one thread. */
+    const struct row *call_floor;
+    const struct row *cpu_floor;
+    const struct row *write_floor;
 };
 
 /* The ways to call with cold caches, all from one thread. */
@@ -20,6 +25,7 @@ enum chill { COLD, COLDER, COLD_MIX, CHILL_COUNT };
 struct cold_heat {
     const struct row *empty;
     const struct row *calls[ENTRANT_COUNT];
+    const struct row *call_floor;
 };
 
 struct comparison {
@@ -39,4 +45,14 @@ struct comparison {
 
 extern const char *const entrant_names[ENTRANT_COUNT];
 
+/* In the lists of heats. If --threads has no 1, it is an unused place, whose rows are all NULL. */
+static inline size_t place_of_one_thread(const struct options *options)
+{
+    size_t place = 0;
+    while (place < options->threads.length && options->threads.counts[place] != 1)
+        place++;
+    return place;
+}
+
 void report_comparison(const struct comparison *comparison);
+void report_ratios(const struct comparison *comparison);

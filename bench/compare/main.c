@@ -11,7 +11,7 @@
 #include "harness/probes.h"
 #include "harness/report.h"
 
-enum { DISABLED_CALLS_PER_LINE = 100, FLOOR_LINE_SIZE = 100, FLOOR_BATCH = 256 * KB };
+enum { DISABLED_CALLS_PER_LINE = 100 };
 
 /* Cold calls are few, so their runs last this many times --seconds. */
 enum { COLD_STRETCH = 2 };
@@ -104,15 +104,40 @@ static void add_cold_heats(struct comparison *comparison, struct rows *rows, uns
     }
 }
 
+/* Runs a floor under the conditions of the `empty` call, if that was chosen. */
+static const struct row *add_floor(struct rows *rows, const struct row *empty,
+                                   const struct logger *logger)
+{
+    if (!empty)
+        return NULL;
+    const bool writes = logger == &cpu_floor_logger;
+    struct row *row = rows_add(rows, &empty->job, "%s floor", writes ? "CPU" : "call");
+    row->job.to_file = writes;
+    row->logger = logger;
+    return row;
+}
+
 static void add_floors(struct comparison *comparison, struct rows *rows)
 {
-    const int64_t lines = rows->options->lines;
-    const struct job job = {.lines = lines, .line_size = FLOOR_LINE_SIZE, .to_file = true};
-    comparison->floors.empty_loop = rows_add_call(rows, CALL_NOTHING, lines);
-    comparison->floors.counter = rows_add_call(rows, CALL_COUNTER, lines);
-    comparison->floors.clock = rows_add_call(rows, CALL_CLOCK, lines);
+    struct job job = job_from(rows->options, MEASURE_FLAT_OUT);
+    job.line_size = (size_t)(workload_line_size(&job) + 0.5);
+    comparison->floors.empty_loop = rows_add_call(rows, CALL_NOTHING, job.lines);
+    comparison->floors.counter = rows_add_call(rows, CALL_COUNTER, job.lines);
+    comparison->floors.clock = rows_add_call(rows, CALL_CLOCK, job.lines);
     comparison->floors.writing =
-        rows_add_batches(rows, job, BY_WRITE, FLOOR_BATCH / FLOOR_LINE_SIZE);
+        rows_add_bare_writes(rows, job, (int)(FLOOR_BATCH / job.line_size));
+
+    struct heat *hot = &comparison->heats[WORKLOAD_REQUEST][place_of_one_thread(rows->options)];
+    hot->call_floor = add_floor(rows, hot->pacing, &call_floor_logger);
+    hot->cpu_floor = add_floor(rows, hot->pacing, &cpu_floor_logger);
+    for (enum entrant entrant = 0; entrant < ENTRANT_COUNT; entrant++) {
+        if (hot->flat_out[entrant])
+            hot->write_floor = comparison->floors.writing;
+    }
+    for (enum chill chill = COLD; chill <= COLDER; chill++) {
+        struct cold_heat *cold = &comparison->cold[chill];
+        cold->call_floor = add_floor(rows, cold->empty, &call_floor_logger);
+    }
 }
 
 /* compare/run leaves the name and version of each peer beside its driver. */

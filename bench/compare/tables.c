@@ -34,27 +34,42 @@ static double paced_to_best(const struct heat *heat, enum metric metric)
     return ratio(heat->paced[CROSSLOG], best_peer(heat->paced, metric), heat->pacing, metric);
 }
 
+/* The rows that fill one line of a table. A logger's first two are the same. Any may be NULL. */
+struct sources {
+    const struct row *cpu;
+    const struct row *latency;
+    const struct row *flat_out;
+};
+
+static void report_entrant(const char *name, struct sources from, const struct row *pacing,
+                           double rate)
+{
+    const struct row *paced = from.cpu ? from.cpu : from.latency;
+    const struct row *either = paced ? paced : from.flat_out;
+    if (!either)
+        return;
+    table_row();
+    cell_number("threads", "threads", 0, either->job.threads);
+    cell_text("logger", "logger", name);
+    cell_number("bytes_per_line", NULL, 0, row_median(either, BYTES_PER_LINE));
+    cell_number("paced_lines_per_second", "paced lines/s", 0, row_median(paced, LINES_PER_SECOND));
+    cell_figure("net_cpu_percent", "net CPU %", 1,
+                figure_times(row_net(from.cpu, pacing, CPU_PER_LINE), 100 * rate / SECOND));
+    cells_of_latency(from.latency, pacing);
+    cell_figure("million_lines_per_second", "flat out, M lines/s", 2,
+                figure_times(row_figure(from.flat_out, LINES_PER_SECOND), 1e-6));
+}
+
 static void report_heat(const struct heat *heat, double rate)
 {
     const struct row *pacing = heat->pacing;
-    for (enum entrant entrant = 0; entrant < ENTRANT_COUNT; entrant++) {
-        const struct row *paced = heat->paced[entrant];
-        const struct row *flat_out = heat->flat_out[entrant];
-        const struct row *either = paced ? paced : flat_out;
-        if (!either)
-            continue;
-        table_row();
-        cell_number("threads", "threads", 0, either->job.threads);
-        cell_text("logger", "logger", entrant_names[entrant]);
-        cell_number("bytes_per_line", NULL, 0, row_median(either, BYTES_PER_LINE));
-        cell_number("paced_lines_per_second", "paced lines/s", 0,
-                    row_median(paced, LINES_PER_SECOND));
-        cell_figure("net_cpu_percent", "net CPU %", 1,
-                    figure_times(row_net(paced, pacing, CPU_PER_LINE), 100 * rate / SECOND));
-        cells_of_latency(paced, pacing);
-        cell_figure("million_lines_per_second", "flat out, M lines/s", 2,
-                    figure_times(row_figure(flat_out, LINES_PER_SECOND), 1e-6));
+    for (enum entrant i = 0; i < ENTRANT_COUNT; i++) {
+        const struct sources from = {heat->paced[i], heat->paced[i], heat->flat_out[i]};
+        report_entrant(entrant_names[i], from, pacing, rate);
     }
+    report_entrant("call floor", (struct sources){.latency = heat->call_floor}, pacing, rate);
+    report_entrant("CPU floor", (struct sources){.cpu = heat->cpu_floor}, pacing, rate);
+    report_entrant("write floor", (struct sources){.flat_out = heat->write_floor}, pacing, rate);
 }
 
 static void report_workloads(const struct comparison *comparison)
@@ -96,6 +111,7 @@ static void report_cold(const struct comparison *comparison)
         const char *caches = chill == COLDER ? "colder" : "cold";
         for (enum entrant entrant = 0; entrant < ENTRANT_COUNT; entrant++)
             report_cold_row(caches, entrant_names[entrant], heat->calls[entrant], heat->empty);
+        report_cold_row(caches, "call floor", heat->call_floor, heat->empty);
     }
     table_end();
 }
@@ -167,39 +183,6 @@ static void report_margins(const struct comparison *comparison)
     table_end();
 }
 
-/* The place of a number of threads in the lists, or an unused place, whose rows are all NULL. */
-static size_t place_of(const struct thread_counts *threads, int count)
-{
-    size_t place = 0;
-    while (place < threads->length && threads->counts[place] != count)
-        place++;
-    return place;
-}
-
-static void report_targets(const struct comparison *comparison)
-{
-    const struct thread_counts *threads = &comparison->options->threads;
-    const struct heat *one = &comparison->heats[WORKLOAD_REQUEST][place_of(threads, 1)];
-    const struct heat *eight = &comparison->heats[WORKLOAD_REQUEST][place_of(threads, 8)];
-    const struct row *pacing = one->pacing;
-
-    table_begin("targets", "Targets, on the request line");
-    table_target("throughput, one thread, to the best peer's", AT_LEAST, 4,
-                 throughput_to_best(one));
-    table_target("CPU less pacing, to the best peer's", AT_MOST, 0.25,
-                 paced_to_best(one, CPU_PER_LINE));
-    table_target("call p50, to quill's", AT_MOST, 1,
-                 ratio(one->paced[CROSSLOG], one->paced[QUILL], pacing, LATENCY_P50));
-    table_target("call p99, to quill's", AT_MOST, 1,
-                 ratio(one->paced[CROSSLOG], one->paced[QUILL], pacing, LATENCY_P99));
-    table_target("throughput, 8 threads, to one thread's", AT_LEAST, 0.8,
-                 ratio(eight->flat_out[CROSSLOG], one->flat_out[CROSSLOG], NULL, LINES_PER_SECOND));
-    table_target(
-        "disabled call, to quill's", AT_MOST, 1,
-        ratio(comparison->disabled[CROSSLOG], comparison->disabled[QUILL], NULL, TIME_PER_LINE));
-    table_end();
-}
-
 void report_comparison(const struct comparison *comparison)
 {
     report_workloads(comparison);
@@ -207,8 +190,9 @@ void report_comparison(const struct comparison *comparison)
     report_at_rest(comparison);
     report_floors(comparison);
     report_margins(comparison);
-    report_targets(comparison);
-    report_note("Net CPU is the whole process's, less pacing, as a share of one core. For a logger "
-                "that fell behind, it is scaled up to the full rate. Each log was read back, and "
-                "held every line, byte for byte.");
+    report_ratios(comparison);
+    report_note(
+        "Net CPU is the whole process's, less pacing, as a share of one core. For a logger "
+        "that fell behind, it is scaled up to the full rate. Each logger's file was read back, and "
+        "held every line, byte for byte.");
 }

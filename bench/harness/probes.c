@@ -124,20 +124,23 @@ static void by_writev(int fd, char *data, size_t size)
     write_all(fd, data + written, size - (size_t)written);
 }
 
-static void write_batches(const struct job *job, int fd, hand_over *send, struct sample *sample)
+static void write_batches(const struct job *job, int fd, hand_over *send, bool refill,
+                          struct sample *sample)
 {
     const size_t size = job->line_size;
     char *line = allocate(size, 1);
     char *buffer = allocate((size_t)job->variant, size);
     memset(line, 'x', size - 1);
     line[size - 1] = '\n';
+    for (size_t i = 0; i < (size_t)job->variant; i++)
+        memcpy(buffer + i * size, line, size);
 
     /* The first pass is the warm-up. */
     for (int64_t lines = MAX(job->lines / 16, 1), pass = 0; pass < 2; lines = job->lines, pass++) {
         const struct meter meter = meter_start();
         for (int64_t left = lines; left > 0; left -= job->variant) {
             const size_t count = (size_t)MIN(left, job->variant);
-            for (size_t i = 0; i < count; i++)
+            for (size_t i = 0; refill && i < count; i++)
                 memcpy(buffer + i * size, line, size);
             send(fd, buffer, count * size);
         }
@@ -149,19 +152,24 @@ static void write_batches(const struct job *job, int fd, hand_over *send, struct
 
 static void probe_write(const struct job *job, struct sample *sample)
 {
-    write_batches(job, open_target(job_path(job)), by_write, sample);
+    write_batches(job, open_target(job_path(job)), by_write, true, sample);
+}
+
+static void probe_bare_write(const struct job *job, struct sample *sample)
+{
+    write_batches(job, open_target(job_path(job)), by_write, false, sample);
 }
 
 static void probe_writev(const struct job *job, struct sample *sample)
 {
-    write_batches(job, open_target(job_path(job)), by_writev, sample);
+    write_batches(job, open_target(job_path(job)), by_writev, true, sample);
 }
 
 static void probe_uring(const struct job *job, struct sample *sample)
 {
     const int fd = open_target(job_path(job));
     if (ring_open(fd, sample->detail)) {
-        write_batches(job, fd, ring_write, sample);
+        write_batches(job, fd, ring_write, true, sample);
         ring_close();
     }
 }
@@ -176,5 +184,12 @@ struct row *rows_add_batches(struct rows *rows, struct job job, enum method meth
     job.variant = batch;
     struct row *row = rows_add(rows, &job, "%s", methods[method].name);
     row->probe = methods[method].probe;
+    return row;
+}
+
+struct row *rows_add_bare_writes(struct rows *rows, struct job job, int batch)
+{
+    struct row *row = rows_add_batches(rows, job, BY_WRITE, batch);
+    row->probe = probe_bare_write;
     return row;
 }

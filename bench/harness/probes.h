@@ -23,3 +23,6 @@ enum method { BY_WRITE, BY_WRITEV, BY_URING, METHOD_COUNT };
 
 /* Copies the job's lines into a buffer, and hands it over once it holds `batch` of them. */
 struct row *rows_add_batches(struct rows *rows, struct job job, enum method method, int batch);
+
+/* The same by write(), but the buffer is filled only once, so that nothing else is measured. */
+struct row *rows_add_bare_writes(struct rows *rows, struct job job, int batch);

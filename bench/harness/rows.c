@@ -184,7 +184,9 @@ static void run_trial(struct row *row, struct trial *trial, int fd)
     if (WEXITSTATUS(status) != 0)
         fail("the run of '%s' failed", row->name);
 
-    if (row->job.to_file && !row->probe)
+    if (row->job.to_file && row->logger && row->logger->is_floor)
+        verify_size(row->name, scratch_directory(), &row->job, &trial->sample);
+    else if (row->job.to_file && !row->probe)
         verify_log(row->name, scratch_directory(), &row->job, &trial->sample);
     scratch_empty();
     row->samples[row->sample_count++] = trial->sample;

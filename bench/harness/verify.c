@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "harness/scratch.h"
 #include "harness/workload.h"
@@ -166,4 +167,18 @@ void verify_log(const char *name, const char *directory, const struct job *job,
     free(check.expected);
     free(files);
     events_free(&check.events);
+}
+
+void verify_size(const char *name, const char *directory, const struct job *job,
+                 struct sample *sample)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (stat(print_to(path, sizeof path, "%s/" LOG_FILE, directory), &status) < 0)
+        fail_errno("%s: cannot read the log back", name);
+    const double size = (double)status.st_size / (double)sample->logged;
+    const double wanted = workload_line_size(job);
+    if (size < wanted - 1 || size > wanted + 1)
+        fail("%s: wrote %.1f bytes for each line, not %.1f", name, size, wanted);
+    sample->metrics[BYTES_PER_LINE] = size;
 }

@@ -9,3 +9,7 @@
  */
 void verify_log(const char *name, const char *directory, const struct job *job,
                 struct sample *sample);
+
+/* The same for a floor's file, which must be as large as the log would have been. */
+void verify_size(const char *name, const char *directory, const struct job *job,
+                 struct sample *sample);

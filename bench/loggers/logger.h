@@ -36,6 +36,7 @@ struct logger {
     struct call_counts (*count_calls)(void);
     void (*describe)(char detail[DETAIL_SIZE]);
     void (*close)(void);
+    bool is_floor; /* it writes filler, so only the size of its file is checked */
 };
 
 /*
@@ -57,6 +58,11 @@ extern const struct logger no_logger; /* does nothing, and so measures the bench
 extern const struct logger naive_logger;
 extern const struct logger stdio_logger;
 extern const struct logger crosslog_logger;
+
+/* For the request line as it comes, from one thread. */
+enum { FLOOR_BATCH = 256 * KB };
+extern const struct logger call_floor_logger;
+extern const struct logger cpu_floor_logger;
 
 /* The one logger of a peer's driver. */
 extern const struct logger peer_logger;
