@@ -48,12 +48,34 @@ static void log_faultily(const struct event *event, long id)
     naive_logger.request(&changed, id);
 }
 
+static void log_from_other_site(const struct event *event, long id)
+{
+    stdio_logger.mix[(event->site + (id == FIRST_ID + 50)) % MIX_SITES](event, id);
+}
+
+static void log_half_a_floor(const struct event *event, long id)
+{
+    if (id % 2 == 0)
+        cpu_floor_logger.request(event, id);
+}
+
 static void run(const struct options *options)
 {
     struct logger faulty = naive_logger;
     faulty.request = log_faultily;
+    struct job job = job_from(options, MEASURE_FLAT_OUT);
+    log_call *sites[MIX_SITES];
+    if (strcmp(fault, "other-site") == 0) {
+        for (size_t i = 0; i < MIX_SITES; i++)
+            sites[i] = log_from_other_site;
+        faulty = stdio_logger;
+        faulty.mix = sites;
+        job.workload = WORKLOAD_MIX;
+    } else if (strcmp(fault, "half-floor") == 0) {
+        faulty = cpu_floor_logger;
+        faulty.request = log_half_a_floor;
+    }
     struct rows rows = {.options = options};
-    const struct job job = job_from(options, MEASURE_FLAT_OUT);
     rows_add(&rows, &job, "%s", fault)->logger = &faulty;
     rows_run(&rows);
     rows_free(&rows);
