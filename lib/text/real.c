@@ -90,7 +90,29 @@ static bool is_lopsided(struct xl_real real)
  */
 enum { FRACTION_BITS = 124, LOWEST_PLAIN_EXPONENT = -72 };
 
-static char *put_plain(char *out, struct xl_real real)
+/*
+ * The usual case in one step: six decimals that read back as the value. They are the only such six
+ * if the gap to a neighbour is under a millionth, so without their zeros they are the fewest.
+ */
+XL_INLINE char *put_few_decimals(char *out, struct xl_real real)
+{
+    enum { MILLION = 1000000, LEAST_SHIFT = 20 };
+    const int shift = -real.exponent;
+    if (shift < LEAST_SHIFT || shift >= 64 || is_lopsided(real))
+        return NULL;
+    const xl_uint128 scaled = (xl_uint128)(real.mantissa << (64 - shift)) * MILLION;
+    const uint64_t rest = (uint64_t)scaled;
+    if (XL_MIN(rest, -rest) >= (uint64_t)MILLION << (63 - shift))
+        return NULL;
+    const uint32_t decimals = (uint32_t)(scaled >> 64) + (uint32_t)(rest >> 63);
+    out = xl_put_unsigned(out, real.mantissa >> shift);
+    *out++ = '.';
+    xl_put_triple(xl_put_triple(out, decimals / 1000), decimals % 1000);
+    const uint32_t last = decimals % 1000 ? decimals % 1000 : decimals / 1000;
+    return out + (decimals % 1000 ? 6 : 3) - (last % 10 == 0) - (last % 100 == 0);
+}
+
+static XL_NOINLINE char *put_plain(char *out, struct xl_real real)
 {
     const xl_uint128 one = (xl_uint128)1 << FRACTION_BITS;
     const int shift = -real.exponent;
@@ -150,6 +172,9 @@ char *xl_put_shortest(char *out, struct xl_real real)
 {
     if (real.negative)
         *out++ = '-';
+    char *const end = put_few_decimals(out, real);
+    if (XL_LIKELY(end))
+        return end;
     if (real.exponent >= LOWEST_PLAIN_EXPONENT && real.exponent <= 0)
         return put_plain(out, real);
     return real.mantissa == 0 ? xl_put(out, XL_SPAN("0.0")) : put_scientific(out, real);

@@ -54,6 +54,18 @@ Test(shortest, reads_back_exactly)
     }
 }
 
+Test(shortest, few_decimals_and_their_neighbours)
+{
+    uint64_t state = 3;
+    for (int round = 0; round < 30000; round++) {
+        const uint64_t digits = random_next(&state) >> (10 + random_below(&state, 54));
+        const double value = (double)digits / (double)xl_powers_of_ten[random_below(&state, 9)];
+        check(value);
+        check(nextafter(value, 0));
+        check(nextafter(value, HUGE_VAL));
+    }
+}
+
 Test(shortest, looks_as_people_write_it)
 {
     static const char *const texts[] = {
