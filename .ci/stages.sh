@@ -30,25 +30,19 @@ build_tests() {
 }
 
 # run_portable NAME [RUNNER]: runs the programs that need nothing but a C library. A runner gets
-# the build tree and the programs. Without one they run here, where status 77 means a skip.
+# the build tree and the programs. Without one they run here.
 run_portable() {
-    local program status passed=() programs=(tests/stress/stress tests/stress/crash
-        tests/signals/deaths tests/text/scan tests/core/fast_path)
+    local program programs=(tests/stress/stress tests/stress/crash tests/signals/deaths
+        tests/text/scan tests/core/fast_path)
     build "$1" "${programs[@]}"
     if (($# > 1)); then
         "$2" ".build/$1" "${programs[@]}"
         return
     fi
     for program in "${programs[@]}"; do
-        status=0
-        quietly ".build/$1/$program" 2>".build/$1/output" || status=$?
-        case $status in
-        0) passed+=("${program##*/}") ;;
-        77) say "Skipped ${program##*/} on $1. $(head -n 1 ".build/$1/output")" ;;
-        *) die "$(<".build/$1/output")" ;;
-        esac
+        quietly ".build/$1/$program"
     done
-    echo "Passed on $1: ${passed[*]}"
+    echo "Passed on $1: ${programs[*]##*/}"
 }
 
 stage_format() {
@@ -127,13 +121,13 @@ stage_aarch64() {
 }
 
 stage_header() {
-    need g++ clang
+    need g++ clang lld libclang-rt-14-dev
     build_tests
     tests/header/run .build/tests
 }
 
 stage_hosts() {
-    need clang libclang-rt-14-dev
+    need clang libclang-rt-14-dev valgrind
     build_tests
     tests/sanitized/run .build/tests
 }

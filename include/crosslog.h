@@ -4,7 +4,7 @@
  *
  * A call that returns int gives 0 or a negative errno unless it says otherwise,
  * and crosslog_error() explains a failure. No call changes errno. Names that end
- * in an underscore or in _v1 serve the macros; programs do not use them.
+ * in an underscore or in _v2 serve the macros; programs do not use them.
  *
  * The comments that open with two stars are the source of the API reference and
  * of the man pages.
@@ -26,6 +26,11 @@ extern "C" {
 
 #define CROSSLOG_API_ __attribute__((__visibility__("default")))
 #define CROSSLOG_PRINTF_(string, first) __attribute__((__format__(__printf__, string, first)))
+
+/* Not static, which an inline function of C could not call. The library has the definitions too. */
+#ifndef CROSSLOG_INLINE_
+#define CROSSLOG_INLINE_ extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+#endif
 
 /** # Opening and closing */
 
@@ -89,8 +94,8 @@ CROSSLOG_API_ int crosslog_close(void);
 CROSSLOG_API_ const char *crosslog_error(void);
 
 /** The version of this header. */
-#define CROSSLOG_VERSION "1.0.0"
-#define CROSSLOG_VERSION_MAJOR 1
+#define CROSSLOG_VERSION "2.0.0"
+#define CROSSLOG_VERSION_MAJOR 2
 #define CROSSLOG_VERSION_MINOR 0
 #define CROSSLOG_VERSION_PATCH 0
 
@@ -129,19 +134,21 @@ enum crosslog_level {
 
 /**
  * Log one line. The arguments are a literal printf format and its values, which
- * are copied, strings included. A disabled call evaluates none of them.
+ * are copied, strings included. A disabled call evaluates none of them. Each log
+ * macro is an expression, the `int` 1, and can stand wherever a call of printf
+ * can. In C++ a value of a class type, such as std::string, does not compile.
  *
  * Thread-safe. Not signal-safe, though a call that interrupts another one is
  * diverted to crosslog_emergency(). Can block: on a full pool with
  * `overflow=block`, whenever the caller writes, as it does while the log is quiet,
  * and at ERROR and FATAL.
  */
-#define CROSSLOG_TRACE(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_TRACE, __VA_ARGS__)
-#define CROSSLOG_DEBUG(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_DEBUG, __VA_ARGS__)
-#define CROSSLOG_INFO(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_INFO, __VA_ARGS__)
-#define CROSSLOG_WARN(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_WARN, __VA_ARGS__)
-#define CROSSLOG_ERROR(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_ERROR, __VA_ARGS__)
-#define CROSSLOG_FATAL(...) CROSSLOG_LOG_(CROSSLOG_NULL_, CROSSLOG_LEVEL_FATAL, __VA_ARGS__)
+#define CROSSLOG_TRACE(...) CROSSLOG_LOG_ROOT_(CROSSLOG_LEVEL_TRACE, __VA_ARGS__)
+#define CROSSLOG_DEBUG(...) CROSSLOG_LOG_ROOT_(CROSSLOG_LEVEL_DEBUG, __VA_ARGS__)
+#define CROSSLOG_INFO(...) CROSSLOG_LOG_ROOT_(CROSSLOG_LEVEL_INFO, __VA_ARGS__)
+#define CROSSLOG_WARN(...) CROSSLOG_LOG_ROOT_(CROSSLOG_LEVEL_WARN, __VA_ARGS__)
+#define CROSSLOG_ERROR(...) CROSSLOG_LOG_ROOT_(CROSSLOG_LEVEL_ERROR, __VA_ARGS__)
+#define CROSSLOG_FATAL(...) CROSSLOG_LOG_ROOT_(CROSSLOG_LEVEL_FATAL, __VA_ARGS__)
 
 /**
  * Logs `length` bytes of finished text as one line.
@@ -151,10 +158,11 @@ enum crosslog_level {
 CROSSLOG_API_ void crosslog_write(enum crosslog_level level, const char *text, size_t length);
 
 /**
- * Log one line with a format or a level that is known only at run time. The
- * caller does the formatting, so these cost more than the macros. A syslog
- * priority is not a level: LOG_INFO has the value of CROSSLOG_LEVEL_OFF, and
- * from there up nothing is logged.
+ * Log one line with a format or a level that is known only at run time. A
+ * format that comes again is recognised by its text, and only the values are
+ * copied; a buffer that holds one may be reused at once. A syslog priority is not
+ * a level: LOG_INFO has the value of CROSSLOG_LEVEL_OFF, and from there up nothing
+ * is logged.
  *
  * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
  */
@@ -175,7 +183,7 @@ CROSSLOG_API_ void crosslog_vprintf(enum crosslog_level level, const char *forma
  */
 struct crosslog_logger {
     const char *name;
-    const unsigned char *gate_;
+    const struct crosslog_gate_v2 *gate_;
 };
 /* clang-format off */
 #define CROSSLOG_LOGGER(name) {(name), CROSSLOG_NULL_}
@@ -189,14 +197,15 @@ struct crosslog_logger {
  *
  * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
  */
-#define CROSSLOG_LOG(logger, level, ...) CROSSLOG_LOG_(logger, CROSSLOG_LEVEL_##level, __VA_ARGS__)
+#define CROSSLOG_LOG(logger, level, ...)                                                           \
+    CROSSLOG_LOG_(__COUNTER__, logger, CROSSLOG_LEVEL_##level, __VA_ARGS__)
 
 /**
  * Tells whether a line of this logger and level would be logged.
  *
  * Thread-safe. Signal-safe. Blocks only briefly, on a logger's first use.
  */
-static inline bool crosslog_enabled(struct crosslog_logger *logger, enum crosslog_level level);
+CROSSLOG_INLINE_ bool crosslog_enabled(struct crosslog_logger *logger, enum crosslog_level level);
 
 /**
  * The bridge for other libraries' log callbacks: logs a va_list under the
@@ -220,9 +229,11 @@ CROSSLOG_API_ void crosslog_hexdump(struct crosslog_logger *logger, enum crosslo
 /** # Fields */
 
 struct crosslog_field {
-    const char *key_;
-    uint32_t key_length_;
-    uint32_t type_;
+    uint64_t head_;
+    union {
+        uint64_t bytes_;
+        const char *far_;
+    } key_;
     union {
         int64_t signed_;
         uint64_t unsigned_;
@@ -239,13 +250,14 @@ struct crosslog_field {
  *
  * Thread-safe. Signal-safe. Do not block.
  */
-static inline struct crosslog_field crosslog_int(const char *key, int64_t value);
-static inline struct crosslog_field crosslog_uint(const char *key, uint64_t value);
-static inline struct crosslog_field crosslog_double(const char *key, double value);
-static inline struct crosslog_field crosslog_bool(const char *key, bool value);
-static inline struct crosslog_field crosslog_str(const char *key, const char *text);
-static inline struct crosslog_field crosslog_strn(const char *key, const char *text, size_t length);
-static inline struct crosslog_field crosslog_errno(const char *key, int error);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_int(const char *key, int64_t value);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_uint(const char *key, uint64_t value);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_double(const char *key, double value);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_bool(const char *key, bool value);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_str(const char *key, const char *text);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_strn(const char *key, const char *text,
+                                                     size_t length);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_errno(const char *key, int error);
 
 /**
  * CROSSLOG_LOG() with one or more fields, in parentheses, before the format.
@@ -256,7 +268,7 @@ static inline struct crosslog_field crosslog_errno(const char *key, int error);
  * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
  */
 #define CROSSLOG_LOG_WITH(logger, level, fields, ...)                                              \
-    CROSSLOG_LOG_WITH_(logger, CROSSLOG_LEVEL_##level, fields, __VA_ARGS__)
+    CROSSLOG_LOG_WITH_(__COUNTER__, logger, CROSSLOG_LEVEL_##level, fields, __VA_ARGS__)
 
 /** # Thread context */
 
@@ -298,12 +310,10 @@ CROSSLOG_API_ int crosslog_name_thread(const char *name);
  * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
  */
 #define CROSSLOG_LIMITED(limit, logger, level, ...)                                                \
-    CROSSLOG_LIMITED_(limit, logger, CROSSLOG_LEVEL_##level,                                       \
-                      (crosslog_suppressed_(crosslog_count_)), __VA_ARGS__)
+    CROSSLOG_LIMITED_(__COUNTER__, limit, logger, CROSSLOG_LEVEL_##level, (), __VA_ARGS__)
 #define CROSSLOG_LIMITED_WITH(limit, logger, level, fields, ...)                                   \
-    CROSSLOG_LIMITED_(limit, logger, CROSSLOG_LEVEL_##level,                                       \
-                      (CROSSLOG_UNWRAP_ fields, crosslog_suppressed_(crosslog_count_)),            \
-                      __VA_ARGS__)
+    CROSSLOG_LIMITED_(__COUNTER__, limit, logger, CROSSLOG_LEVEL_##level,                          \
+                      (CROSSLOG_UNWRAP_ fields, ), __VA_ARGS__)
 
 /** The limits: the first call only; the first of every `n`; at most one in `ms` milliseconds. */
 #define CROSSLOG_ONCE (CROSSLOG_LIMIT_ONCE_, 0)
@@ -446,23 +456,31 @@ CROSSLOG_API_ void crosslog_get_stats(struct crosslog_stats *stats, size_t size)
  */
 CROSSLOG_API_ const char *crosslog_backend(const char **why);
 
-/* What follows is compiled into programs, and so is ABI for good. */
+/* What follows is compiled into programs, and so is ABI until the soname changes. */
 
-struct crosslog_site_v1;
-typedef void crosslog_entry_v1(struct crosslog_site_v1 *site, const unsigned char *gate,
+/* The low byte is the lowest level that a logger lets through. The other is the library's. */
+struct crosslog_gate_v2 {
+    uint16_t levels;
+};
+
+struct crosslog_site_v2;
+typedef void crosslog_entry_v2(struct crosslog_site_v2 *site, const struct crosslog_gate_v2 *gate,
                                const char *format, ...);
 
-/* On first use the library fills `state`, and picks an `entry` made for the arguments. */
-struct crosslog_site_v1 {
-    crosslog_entry_v1 *entry;
-    const void *state;
+/* On first use the library fills the next three, and picks an `entry` made for the values' types.
+ */
+struct crosslog_site_v2 {
+    crosslog_entry_v2 *entry;
+    const struct crosslog_gate_v2 *gate;
+    uint32_t steps;
+    uint32_t name;
     const char *file;
     const char *function;
     int line;
     int level;
 };
 
-struct crosslog_limit_v1 {
+struct crosslog_limit_v2 {
     uint64_t next;
     uint64_t suppressed;
 };
@@ -479,83 +497,133 @@ enum {
     CROSSLOG_TYPE_ERRNO_
 };
 
-/* A gate is one byte, the lowest level that a logger lets through. */
-CROSSLOG_API_ extern unsigned char crosslog_root_gate_v1;
-CROSSLOG_API_ const unsigned char *crosslog_find_gate_v1(struct crosslog_logger *logger);
-
-CROSSLOG_API_ void crosslog_log_v1(struct crosslog_site_v1 *site, const unsigned char *gate,
-                                   const char *format, ...) CROSSLOG_PRINTF_(3, 4);
-CROSSLOG_API_ void crosslog_log_with_v1(struct crosslog_site_v1 *site, const unsigned char *gate,
-                                        const struct crosslog_field *fields, const char *format,
-                                        ...) CROSSLOG_PRINTF_(4, 5);
-
-/* Returns -1 to suppress the call, else the number suppressed before it. */
-CROSSLOG_API_ int64_t crosslog_pass_v1(struct crosslog_limit_v1 *limit, int kind, int64_t amount);
-
 #ifdef __cplusplus
 #define CROSSLOG_CAST_(type, value) static_cast<type>(value)
+#define CROSSLOG_C_PRINTF_(string, first)
 #else
 #define CROSSLOG_CAST_(type, value) ((type)(value))
+#define CROSSLOG_C_PRINTF_ CROSSLOG_PRINTF_
 #endif
 
-static inline const unsigned char *crosslog_gate_of_(struct crosslog_logger *logger)
+CROSSLOG_API_ extern struct crosslog_gate_v2 crosslog_root_gate_v2;
+CROSSLOG_API_ const struct crosslog_gate_v2 *crosslog_find_gate_v2(struct crosslog_logger *logger);
+
+CROSSLOG_API_ void crosslog_log_v2(struct crosslog_site_v2 *site,
+                                   const struct crosslog_gate_v2 *gate, const char *format, ...)
+    CROSSLOG_C_PRINTF_(3, 4);
+CROSSLOG_API_ void crosslog_log_with_v2(struct crosslog_site_v2 *site,
+                                        const struct crosslog_gate_v2 *gate,
+                                        const struct crosslog_field *fields, const char *format,
+                                        ...) CROSSLOG_C_PRINTF_(4, 5);
+
+#if (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__)
+#define CROSSLOG_SHAPES_ 1
+
+/* Jumps to the site's entry, to which clang's control-flow integrity would refuse a call. */
+CROSSLOG_API_ void crosslog_jump_v2(struct crosslog_site_v2 *site,
+                                    const struct crosslog_gate_v2 *gate, const char *format, ...)
+    CROSSLOG_C_PRINTF_(3, 4);
+#else
+#define CROSSLOG_SHAPES_ 0
+#endif
+
+#if !CROSSLOG_SHAPES_
+#define CROSSLOG_ENTRY_(site) crosslog_log_v2
+#elif defined(__clang__)
+#define CROSSLOG_ENTRY_(site) crosslog_jump_v2
+#else
+/* Acquire: pairs with the release that sets `entry` last. */
+#define CROSSLOG_ENTRY_(site) __atomic_load_n(&(site).entry, __ATOMIC_ACQUIRE)
+#endif
+
+/* Returns -1 to suppress the call, else the number suppressed before it. */
+CROSSLOG_API_ int64_t crosslog_pass_v2(struct crosslog_limit_v2 *limit, int kind, int64_t amount);
+
+/* Only the macros call these, so they need no definition but the inline one. */
+#define CROSSLOG_HELPER_ extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+
+CROSSLOG_HELPER_ const struct crosslog_gate_v2 *crosslog_gate_of_(struct crosslog_logger *logger)
 {
-    const unsigned char *gate = &crosslog_root_gate_v1;
+    const struct crosslog_gate_v2 *gate = &crosslog_root_gate_v2;
     if (logger) {
-        /* Acquire: pairs with the release in crosslog_find_gate_v1(). */
+        /* Acquire: pairs with the release in crosslog_find_gate_v2(). */
         gate = __atomic_load_n(&logger->gate_, __ATOMIC_ACQUIRE);
         if (__builtin_expect(!gate, 0))
-            gate = crosslog_find_gate_v1(logger);
+            gate = crosslog_find_gate_v2(logger);
     }
     return gate;
 }
 
-static inline bool crosslog_admits_(const unsigned char *gate, enum crosslog_level level)
+CROSSLOG_HELPER_ bool crosslog_admits_(const struct crosslog_gate_v2 *gate,
+                                       enum crosslog_level level)
 {
-    return CROSSLOG_CAST_(int, level) >= __atomic_load_n(gate, __ATOMIC_RELAXED);
+    return CROSSLOG_CAST_(int, level) >= (__atomic_load_n(&gate->levels, __ATOMIC_RELAXED) & 0xff);
 }
 
-static inline bool crosslog_enabled(struct crosslog_logger *logger, enum crosslog_level level)
+CROSSLOG_INLINE_ bool crosslog_enabled(struct crosslog_logger *logger, enum crosslog_level level)
 {
     return level < CROSSLOG_LEVEL_OFF && crosslog_admits_(crosslog_gate_of_(logger), level);
 }
 
-static inline struct crosslog_field crosslog_field_(const char *key, uint32_t type, int64_t value)
+/*
+ * From the lowest byte up, a field's first two words hold its type, the size of its key, and the
+ * key. For a short literal the compiler works all of that out. Any other key has CROSSLOG_FAR_KEY_
+ * for a size, and is given by its address.
+ */
+enum { CROSSLOG_NEAR_KEY_ = 14, CROSSLOG_FAR_KEY_ = 0xff };
+
+CROSSLOG_HELPER_ uint64_t crosslog_pair_(const char *key, size_t size, size_t at)
+{
+    const uint64_t first = CROSSLOG_CAST_(unsigned char, key[at < size ? at : size]);
+    const uint64_t second = CROSSLOG_CAST_(unsigned char, key[at < size ? at + 1 : size]);
+    return (first | second << 8) << (at + 2) % 8 * 8;
+}
+
+CROSSLOG_HELPER_ struct crosslog_field crosslog_field_(const char *key, uint64_t type,
+                                                       int64_t value)
 {
     struct crosslog_field field;
-    field.key_ = key;
-    field.key_length_ = key ? CROSSLOG_CAST_(uint32_t, __builtin_strlen(key)) : 0;
-    field.type_ = type;
+    const size_t size = key ? __builtin_strlen(key) : 0;
+    if (__builtin_constant_p(size) && key && size <= CROSSLOG_NEAR_KEY_) {
+        field.head_ = type | size << 8 | crosslog_pair_(key, size, 0) |
+                      crosslog_pair_(key, size, 2) | crosslog_pair_(key, size, 4);
+        field.key_.bytes_ = crosslog_pair_(key, size, 6) | crosslog_pair_(key, size, 8) |
+                            crosslog_pair_(key, size, 10) | crosslog_pair_(key, size, 12);
+    } else {
+        field.head_ = type | CROSSLOG_FAR_KEY_ << 8;
+        field.key_.far_ = key;
+    }
     field.value_.signed_ = value;
     field.length_ = 0;
     return field;
 }
 
-static inline struct crosslog_field crosslog_int(const char *key, int64_t value)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_int(const char *key, int64_t value)
 {
     return crosslog_field_(key, CROSSLOG_TYPE_INT_, value);
 }
 
-static inline struct crosslog_field crosslog_uint(const char *key, uint64_t value)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_uint(const char *key, uint64_t value)
 {
     struct crosslog_field field = crosslog_field_(key, CROSSLOG_TYPE_UINT_, 0);
     field.value_.unsigned_ = value;
     return field;
 }
 
-static inline struct crosslog_field crosslog_double(const char *key, double value)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_double(const char *key, double value)
 {
     struct crosslog_field field = crosslog_field_(key, CROSSLOG_TYPE_DOUBLE_, 0);
     field.value_.real_ = value;
     return field;
 }
 
-static inline struct crosslog_field crosslog_bool(const char *key, bool value)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_bool(const char *key, bool value)
 {
     return crosslog_field_(key, CROSSLOG_TYPE_BOOL_, value ? 1 : 0);
 }
 
-static inline struct crosslog_field crosslog_strn(const char *key, const char *text, size_t length)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_strn(const char *key, const char *text,
+                                                     size_t length)
 {
     struct crosslog_field field = crosslog_field_(key, CROSSLOG_TYPE_STRING_, 0);
     field.value_.text_ = text;
@@ -563,76 +631,265 @@ static inline struct crosslog_field crosslog_strn(const char *key, const char *t
     return field;
 }
 
-static inline struct crosslog_field crosslog_str(const char *key, const char *text)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_str(const char *key, const char *text)
 {
-    return crosslog_strn(key, text, text ? __builtin_strlen(text) : 0);
+    /* The library finds the end as it copies. */
+    return crosslog_strn(key, text, SIZE_MAX);
 }
 
-static inline struct crosslog_field crosslog_errno(const char *key, int error)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_errno(const char *key, int error)
 {
     return crosslog_field_(key, CROSSLOG_TYPE_ERRNO_, error);
 }
 
-static inline struct crosslog_field crosslog_end_(void)
+CROSSLOG_HELPER_ struct crosslog_field crosslog_end_(void)
 {
     return crosslog_field_(CROSSLOG_NULL_, CROSSLOG_TYPE_END_, 0);
 }
 
-static inline struct crosslog_field crosslog_suppressed_(int64_t count)
+CROSSLOG_HELPER_ struct crosslog_field crosslog_suppressed_(int64_t count)
 {
     return count > 0 ? crosslog_int("suppressed", count) : crosslog_end_();
 }
 
-#define CROSSLOG_UNWRAP_(...) __VA_ARGS__
-
-/* The array is part of the call's expression, so C++ temporaries in it outlive the call. */
-#ifdef __cplusplus
-extern "C++" {
-template <size_t count>
-inline const crosslog_field *crosslog_array_(const crosslog_field (&fields)[count])
+/* A macro's value comes from a call, so that no compiler warns when it is not used. */
+CROSSLOG_HELPER_ int crosslog_result_(int ignored)
 {
-    return fields;
+    (void)ignored;
+    return 1;
+}
+
+#define CROSSLOG_UNWRAP_(...) __VA_ARGS__
+#define CROSSLOG_ABOVE_FLOOR_(level)                                                               \
+    (CROSSLOG_CAST_(int, level) - CROSSLOG_CAST_(int, CROSSLOG_MIN_LEVEL) >= 0)
+
+#ifdef __cplusplus
+}
+
+/*
+ * In C++ a macro declares nothing, since it may stand in a constexpr function or in no function.
+ * A static variable there would also be shared by every build of a plugin that g++ made.
+ */
+extern "C++" {
+
+#define CROSSLOG_ALWAYS_ __attribute__((__always_inline__))
+
+namespace
+{
+template <int number, int line, int level> struct crosslog_site_ {
+    static crosslog_site_v2 site;
+
+    /* Strings cannot be arguments of a template. Threads that race here store the same ones. */
+    CROSSLOG_ALWAYS_ static crosslog_site_v2 *in(const char *file, const char *function)
+    {
+        if (__builtin_expect(!__atomic_load_n(&site.file, __ATOMIC_ACQUIRE), 0)) {
+            __atomic_store_n(&site.function, function, __ATOMIC_RELAXED);
+            __atomic_store_n(&site.file, file, __ATOMIC_RELEASE);
+        }
+        return &site;
+    }
+};
+
+template <int number, int line, int level>
+crosslog_site_v2 crosslog_site_<number, line, level>::site = {
+    crosslog_log_v2, nullptr, 0, 0, nullptr, nullptr, line, level};
+
+/*
+ * A logger and a limit are evaluated once, and before the values. With no variable to keep the
+ * results in, they pass through here to an object, which is made before the arguments of its member
+ * are evaluated. An optimiser leaves them in registers.
+ */
+__attribute__((__unused__)) __thread const crosslog_gate_v2 *crosslog_held_gate_;
+__attribute__((__unused__)) __thread int64_t crosslog_held_count_;
+
+CROSSLOG_ALWAYS_ inline bool crosslog_hold_(crosslog_logger *logger, crosslog_level level)
+{
+    const crosslog_gate_v2 *const gate = crosslog_gate_of_(logger);
+    return crosslog_admits_(gate, level) && (crosslog_held_gate_ = gate, true);
+}
+
+struct crosslog_check_ {
+    const crosslog_gate_v2 *gate;
+
+    CROSSLOG_ALWAYS_ bool passes(crosslog_limit_v2 *limit, int kind, int64_t amount) const
+    {
+        const int64_t count = crosslog_pass_v2(limit, kind, amount);
+        crosslog_held_gate_ = gate;
+        crosslog_held_count_ = count;
+        return count >= 0;
+    }
+};
+} // namespace
+
+/* The type of a lambda makes one limit for each call site, as a static variable would. */
+template <typename Site>
+__attribute__((__visibility__("hidden"))) inline crosslog_limit_v2 *crosslog_limit_(Site)
+{
+    static crosslog_limit_v2 limit;
+    return &limit;
+}
+
+template <size_t count> struct crosslog_array_ {
+    crosslog_field fields[count + 1];
+};
+
+template <typename... Fields>
+CROSSLOG_ALWAYS_ inline crosslog_array_<sizeof...(Fields)> crosslog_array_of_(Fields... fields)
+{
+    return {{fields..., crosslog_end_()}};
+}
+
+template <typename Value> struct crosslog_value_ {
+    static_assert(!__is_class(Value) && !__is_union(Value),
+                  "a printf format cannot take an object: for a std::string, pass its c_str()");
+    typedef Value type;
+};
+template <> struct crosslog_value_<float> {
+    typedef double type;
+};
+
+struct crosslog_call_ {
+    const crosslog_gate_v2 *gate;
+    int64_t suppressed;
+    crosslog_site_v2 *site;
+
+    template <typename... Values>
+    CROSSLOG_ALWAYS_ int log(const char *format, Values... values) const
+    {
+        CROSSLOG_ENTRY_(*site)
+        (site, gate, format, static_cast<typename crosslog_value_<Values>::type>(values)...);
+        return 1;
+    }
+
+    /* The array is part of the call's expression, so temporaries in it outlive the call. */
+    template <size_t count, typename... Values>
+    CROSSLOG_ALWAYS_ int log(crosslog_array_<count> &&array, const char *format,
+                             Values... values) const
+    {
+        if (suppressed > 0)
+            array.fields[count - 1] = crosslog_suppressed_(suppressed);
+        crosslog_log_with_v2(site, gate, array.fields, format,
+                             static_cast<typename crosslog_value_<Values>::type>(values)...);
+        return 1;
+    }
+};
+
+/* Never called: a template cannot have its format checked. */
+CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
+{
+    return 1;
 }
 }
-#define CROSSLOG_ARRAY_(fields) crosslog_array_({CROSSLOG_UNWRAP_ fields, crosslog_end_()})
+
+/* Each is the function's bare name, and draws no warning outside a function. */
+#ifdef __clang__
+#define CROSSLOG_FUNCTION_ __builtin_FUNCTION()
 #else
-#define CROSSLOG_ARRAY_(fields)                                                                    \
-    ((const struct crosslog_field[]){CROSSLOG_UNWRAP_ fields, crosslog_end_()})
+#define CROSSLOG_FUNCTION_ (__extension__ __FUNCTION__)
 #endif
 
-#define CROSSLOG_IF_ENABLED_(logger, level, ...)                                                   \
-    do {                                                                                           \
-        if (CROSSLOG_CAST_(int, level) - CROSSLOG_CAST_(int, CROSSLOG_MIN_LEVEL) >= 0) {           \
-            const unsigned char *const crosslog_gate_ = crosslog_gate_of_(logger);                 \
-            if (crosslog_admits_(crosslog_gate_, level)) {                                         \
-                static struct crosslog_site_v1 crosslog_site_ = {                                  \
-                    crosslog_log_v1, CROSSLOG_NULL_, __FILE__, __func__, __LINE__, level};         \
-                __VA_ARGS__                                                                        \
-            }                                                                                      \
+/* With any operator around this conditional, g++ 12 would evaluate a co_await of a disabled call.
+ */
+/* clang-format off */
+#define CROSSLOG_IF_(enabled, number, gate, suppressed, level, array, ...)                         \
+    (CROSSLOG_ABOVE_FLOOR_(level) && (enabled)                                                     \
+         ? crosslog_call_{gate, suppressed,                                                        \
+               crosslog_site_<number, __LINE__, level>::in(__FILE__, CROSSLOG_FUNCTION_)}          \
+               .log(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                         \
+         : false ? crosslog_check_format_("" __VA_ARGS__) : crosslog_result_(0))
+
+#define CROSSLOG_LOG_ROOT_(level, ...)                                                             \
+    CROSSLOG_IF_(crosslog_admits_(&crosslog_root_gate_v2, level), __COUNTER__,                     \
+        &crosslog_root_gate_v2, 0, level, (), __VA_ARGS__)
+
+#define CROSSLOG_LOG_(number, logger, level, ...)                                                  \
+    CROSSLOG_IF_(crosslog_hold_(logger, level), number, crosslog_held_gate_, 0, level, (),         \
+        __VA_ARGS__)
+
+#define CROSSLOG_LOG_WITH_(number, logger, level, fields, ...)                                     \
+    CROSSLOG_IF_(crosslog_hold_(logger, level), number, crosslog_held_gate_, 0, level,             \
+        (crosslog_array_of_ fields,), __VA_ARGS__)
+
+#define CROSSLOG_LIMITED_(number, limit, logger, level, fields, ...)                               \
+    CROSSLOG_IF_(crosslog_hold_(logger, level) &&                                                  \
+            crosslog_check_{crosslog_held_gate_}.passes(crosslog_limit_([] {}),                    \
+                                                        CROSSLOG_UNWRAP_ limit),                   \
+        number, crosslog_held_gate_, crosslog_held_count_, level,                                  \
+        (crosslog_array_of_(CROSSLOG_UNWRAP_ fields crosslog_end_()),), __VA_ARGS__)
+/* clang-format on */
+
+#else
+
+/* The number keeps the names of a macro apart from those of one among its values. */
+#define CROSSLOG_NAME_(name, number) crosslog_##name##_##number##_
+
+/* clang-format off */
+#define CROSSLOG_IF_ENABLED_(number, logger, level, ...)                                           \
+    crosslog_result_(CROSSLOG_ABOVE_FLOOR_(level) && __extension__({                               \
+        const struct crosslog_gate_v2 *const CROSSLOG_NAME_(gate, number) =                        \
+            crosslog_gate_of_(logger);                                                             \
+        if (crosslog_admits_(CROSSLOG_NAME_(gate, number), level)) {                               \
+            CROSSLOG_STATIC_(site, number,                                                         \
+                {crosslog_log_v2, NULL, 0, 0, __FILE__, __func__, __LINE__, level})                \
+            __VA_ARGS__                                                                            \
         }                                                                                          \
-    } while (0)
+        true;                                                                                      \
+    }))
 
-/* Acquire: pairs with the release that sets `entry` after `state`. */
-#define CROSSLOG_LOG_(logger, level, ...)                                                          \
-    CROSSLOG_IF_ENABLED_(logger, level,                                                            \
-                         crosslog_entry_v1 *const crosslog_entry_ CROSSLOG_PRINTF_(3, 4) =         \
-                             __atomic_load_n(&crosslog_site_.entry, __ATOMIC_ACQUIRE);             \
-                         crosslog_entry_(&crosslog_site_, crosslog_gate_, "" __VA_ARGS__);)
+#define CROSSLOG_WHERE_(number) &CROSSLOG_NAME_(site, number), CROSSLOG_NAME_(gate, number)
 
-#define CROSSLOG_CALL_WITH_(fields, ...)                                                           \
-    crosslog_log_with_v1(&crosslog_site_, crosslog_gate_, CROSSLOG_ARRAY_(fields), "" __VA_ARGS__)
+#ifdef __clang__
+#define CROSSLOG_CALL_(number, ...) CROSSLOG_ENTRY_()(CROSSLOG_WHERE_(number), __VA_ARGS__)
+#else
+#define CROSSLOG_CALL_(number, ...)                                                                \
+    crosslog_entry_v2 *const CROSSLOG_NAME_(entry, number) CROSSLOG_PRINTF_(3, 4) =                \
+        CROSSLOG_ENTRY_(CROSSLOG_NAME_(site, number));                                             \
+    CROSSLOG_NAME_(entry, number)(CROSSLOG_WHERE_(number), __VA_ARGS__)
+#endif
 
-#define CROSSLOG_LOG_WITH_(logger, level, fields, ...)                                             \
-    CROSSLOG_IF_ENABLED_(logger, level, CROSSLOG_CALL_WITH_(fields, __VA_ARGS__);)
+#define CROSSLOG_LOG_ROOT_(level, ...) CROSSLOG_LOG_(__COUNTER__, NULL, level, __VA_ARGS__)
 
-#define CROSSLOG_LIMITED_(limit, logger, level, fields, ...)                                       \
-    CROSSLOG_IF_ENABLED_(logger, level, static struct crosslog_limit_v1 crosslog_limit_;           \
-                         const int64_t crosslog_count_ =                                           \
-                             crosslog_pass_v1(&crosslog_limit_, CROSSLOG_UNWRAP_ limit);           \
-                         if (crosslog_count_ >= 0) CROSSLOG_CALL_WITH_(fields, __VA_ARGS__);)
+#define CROSSLOG_LOG_(number, logger, level, ...)                                                  \
+    CROSSLOG_IF_ENABLED_(number, logger, level,                                                    \
+        CROSSLOG_CALL_(number, "" __VA_ARGS__);)
 
-#ifdef __cplusplus
-}
+#define CROSSLOG_CALL_WITH_(number, fields, ...)                                                   \
+    crosslog_log_with_v2(CROSSLOG_WHERE_(number),                                                  \
+        (const struct crosslog_field[]){CROSSLOG_UNWRAP_ fields, crosslog_end_()}, "" __VA_ARGS__)
+
+#define CROSSLOG_LOG_WITH_(number, logger, level, fields, ...)                                     \
+    CROSSLOG_IF_ENABLED_(number, logger, level,                                                    \
+        CROSSLOG_CALL_WITH_(number, fields, __VA_ARGS__);)
+
+#define CROSSLOG_LIMITED_(number, limit_of, logger, level, fields, ...)                            \
+    CROSSLOG_IF_ENABLED_(number, logger, level,                                                    \
+        CROSSLOG_STATIC_(limit, number, {0, 0})                                                    \
+        const int64_t CROSSLOG_NAME_(count, number) =                                              \
+            crosslog_pass_v2(&CROSSLOG_NAME_(limit, number), CROSSLOG_UNWRAP_ limit_of);           \
+        if (CROSSLOG_NAME_(count, number) >= 0)                                                    \
+            CROSSLOG_CALL_WITH_(number,                                                            \
+                (CROSSLOG_UNWRAP_ fields crosslog_suppressed_(CROSSLOG_NAME_(count, number))),     \
+                __VA_ARGS__);)
+
+/*
+ * Compilers warn of a static variable in an inline function, since each file may get its own.
+ * That does no harm here. gcc has no option for the warning, but spares a system header.
+ */
+#ifdef __clang__
+#define CROSSLOG_STATIC_(kind, number, ...)                                                        \
+    _Pragma("clang diagnostic push")                                                               \
+    _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"")                               \
+    static struct crosslog_##kind##_v2 CROSSLOG_NAME_(kind, number) = __VA_ARGS__;                 \
+    _Pragma("clang diagnostic pop")
+#else
+#if __INCLUDE_LEVEL__
+#pragma GCC system_header
+#endif
+#define CROSSLOG_STATIC_(kind, number, ...)                                                        \
+    static struct crosslog_##kind##_v2 crosslog_##kind##_##number##_ = __VA_ARGS__;
+#endif
+/* clang-format on */
+
 #endif
 
 #endif

@@ -1,11 +1,11 @@
 /*
- * A thread's name and fields. Changing them costs log calls nothing: the next one takes the
- * slow path and writes a new ORIGIN record, which stands for all the lines after it.
+ * A thread's name and fields. After a change, the next log call writes a new ORIGIN record, which
+ * stands for all the lines after it.
  */
 #include <crosslog.h>
 #include <errno.h>
 
-#include "buffer/fields.h"
+#include "buffer/fast.h"
 #include "log/log.h"
 #include "os/host.h"
 #include "os/sys.h"
@@ -14,7 +14,9 @@
 /* The flusher must not register from a callback, or it would keep itself running. */
 static int register_thread(void)
 {
-    if (!xl_thread_is_registered() && (xl_context() & XL_IN_DRAIN))
+    if (XL_LIKELY(xl_thread_is_registered()))
+        return 0;
+    if (xl_context() & XL_IN_DRAIN)
         return xl_fail(-EDEADLK, "A callback sink has no thread context of its own.");
     return xl_thread_register()
                ? 0
@@ -24,8 +26,32 @@ static int register_thread(void)
 static void identity_changed(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
+    atomic_store_explicit(&xl_self->direct_epoch, XL_NO_EPOCH, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
     xl_self->origin_written = false;
-    atomic_store_explicit(&xl_self->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
+    xl_self->identity->serial = 0;
+}
+
+/* An earlier thread may have had this memory, in an order that ThreadSanitizer cannot see. */
+static char *store(char *out, const char *limit, const struct crosslog_field *field)
+{
+    if (xl_type_of(field) == CROSSLOG_TYPE_END_)
+        return out;
+    if (XL_LIKELY(xl_fast_is_open(CROSSLOG_LEVEL_TRACE)))
+        return xl_field_try(out, limit, field, true);
+    xl_tsan_ignore(true);
+    out = xl_field_try(out, limit, field, false);
+    xl_tsan_ignore(false);
+    return out;
+}
+
+static XL_NOINLINE int refuse(const struct crosslog_field *field)
+{
+    char room[XL_FIELD_HEAD_SIZE];
+    const struct xl_span key = xl_key_of(field, room);
+    return xl_fail(
+        -ENOSPC, "The field \"%.*s\" was left out: a thread's context holds %d fields in %d bytes.",
+        (int)XL_MIN(key.size, (size_t)64), key.data, XL_CONTEXT_DEPTH, XL_CONTEXT_MAX);
 }
 
 int crosslog_push(struct crosslog_field field)
@@ -37,18 +63,12 @@ int crosslog_push(struct crosslog_field field)
     const uint16_t size = atomic_load_explicit(&identity->context_size, memory_order_relaxed);
     const char *end = NULL;
     if (identity->depth < XL_CONTEXT_DEPTH) {
-        const struct crosslog_field list[] = {field, crosslog_end_()};
         identity->marks[identity->depth] = size;
-        xl_tsan_ignore(true);
-        end = xl_fields_try(identity->context + size, identity->context + XL_CONTEXT_MAX, list);
-        xl_tsan_ignore(false);
+        end = store(identity->context + size, identity->context + XL_CONTEXT_MAX, &field);
     }
     identity->depth++;
-    if (!end)
-        return xl_fail(
-            -ENOSPC,
-            "The field \"%.64s\" was left out: a thread's context holds %d fields in %d bytes.",
-            field.key_ ? field.key_ : "", XL_CONTEXT_DEPTH, XL_CONTEXT_MAX);
+    if (XL_UNLIKELY(!end))
+        return refuse(&field);
     atomic_store_explicit(&identity->context_size, (uint16_t)(end - identity->context),
                           memory_order_release);
     identity_changed();

@@ -1,67 +1,85 @@
-/* The log calls that have no shape of their own. Each tries the fast path, if it has one. */
+/* The log calls. Each tries the fast path, and leaves the rest to xl_submit(). */
 #include <crosslog.h>
 
 #include "api/shapes.h"
 #include "buffer/fast.h"
-#include "buffer/loggers.h"
 #include "log/log.h"
 #include "text/format.h"
 #include "text/utf8.h"
 
-static void log_slowly(struct crosslog_site_v1 *handle, const unsigned char *gate,
-                       const struct crosslog_field *fields, const char *format, va_list *values)
+static XL_NOINLINE void log_from_site(struct crosslog_site_v2 *handle,
+                                      const struct crosslog_gate_v2 *gate,
+                                      const struct crosslog_field *fields, const char *format,
+                                      va_list *values, uint64_t now)
 {
+    const enum crosslog_level level = (enum crosslog_level)handle->level;
+    const struct xl_site *const site = xl_fast_is_open(level) ? xl_site_of(handle, gate) : NULL;
+    if (XL_LIKELY(site && xl_fast_log(site, fields, values, now)))
+        return;
     xl_submit(&(const struct xl_call){
         .gate = gate,
-        .level = (enum crosslog_level)handle->level,
+        .level = level,
         .site = handle,
-        .file = handle->file,
-        .function = handle->function,
+        /* In C++, other threads may still be storing the same values there. */
+        .file = __atomic_load_n(&handle->file, __ATOMIC_RELAXED),
+        .function = __atomic_load_n(&handle->function, __ATOMIC_RELAXED),
         .line = handle->line,
         .fields = fields,
         .format = format,
         .values = values,
     });
+    if (!fields)
+        xl_shape_choose(handle, gate);
 }
 
-void crosslog_log_v1(struct crosslog_site_v1 *site, const unsigned char *gate, const char *format,
-                     ...)
+/* In these three, the first list goes to no other function, so the compiler can see through it. */
+
+XL_HOT void crosslog_log_v2(struct crosslog_site_v2 *site, const struct crosslog_gate_v2 *gate,
+                            const char *format, ...)
 {
+    const uint64_t now = xl_fast_now();
     va_list values;
-    va_list again;
     va_start(values, format);
-    va_start(again, format);
-    const bool done = xl_fast_log(site, gate, NULL, values, again);
-    va_end(again);
+    const bool done = xl_fast_log_by_handle(site, gate, NULL, &values, now);
     va_end(values);
     if (XL_LIKELY(done))
         return;
-
-    const bool first_use = !xl_site_of(site);
-    va_start(values, format);
-    log_slowly(site, gate, NULL, format, &values);
-    va_end(values);
-    /* Release: pairs with the acquire in the macros, after which `state` is there to be read. */
-    if (first_use && xl_site_of(site))
-        __atomic_store_n(&site->entry, xl_shape_for(xl_site_of(site)), __ATOMIC_RELEASE);
+    va_list again;
+    va_start(again, format);
+    log_from_site(site, gate, NULL, format, &again, now);
+    va_end(again);
 }
 
-void crosslog_log_with_v1(struct crosslog_site_v1 *site, const unsigned char *gate,
-                          const struct crosslog_field *fields, const char *format, ...)
+XL_HOT void crosslog_log_with_v2(struct crosslog_site_v2 *site, const struct crosslog_gate_v2 *gate,
+                                 const struct crosslog_field *fields, const char *format, ...)
 {
+    const uint64_t now = xl_fast_now();
     va_list values;
-    va_list again;
     va_start(values, format);
-    va_start(again, format);
-    const bool done = xl_fast_log(site, gate, fields, values, again);
-    va_end(again);
+    const bool done = xl_fast_log_by_handle(site, gate, fields, &values, now);
     va_end(values);
     if (XL_LIKELY(done))
         return;
+    va_list again;
+    va_start(again, format);
+    log_from_site(site, gate, fields, format, &again, now);
+    va_end(again);
+}
 
-    va_start(values, format);
-    log_slowly(site, gate, fields, format, &values);
+XL_HOT void xl_shape_fall_back(struct crosslog_site_v2 *site, const struct crosslog_gate_v2 *gate,
+                               uint64_t cycles, ...)
+{
+    const uint64_t now = XL_LIKELY(xl_self->clock == XL_BY_CYCLES) ? cycles : xl_fast_now();
+    va_list values;
+    va_start(values, cycles);
+    const bool done = xl_fast_log_by_handle(site, gate, NULL, &values, now);
     va_end(values);
+    if (XL_LIKELY(done))
+        return;
+    va_list again;
+    va_start(again, cycles);
+    log_from_site(site, gate, NULL, xl_site_of(site, site->gate)->key.format.data, &again, now);
+    va_end(again);
 }
 
 void crosslog_write(enum crosslog_level level, const char *text, size_t length)
@@ -71,26 +89,41 @@ void crosslog_write(enum crosslog_level level, const char *text, size_t length)
         span = length ? XL_SPAN("(null)") : XL_SPAN("");
     if (crosslog_enabled(NULL, level) && !xl_fast_write(level, span))
         xl_submit(
-            &(const struct xl_call){.gate = &crosslog_root_gate_v1, .level = level, .text = span});
+            &(const struct xl_call){.gate = &crosslog_root_gate_v2, .level = level, .text = span});
 }
 
-void crosslog_vlog(struct crosslog_logger *logger, enum crosslog_level level, const char *file,
-                   int line, const char *function, const char *format, va_list values)
+XL_INLINE void log_format(struct crosslog_logger *logger, enum crosslog_level level,
+                          const char *file, int line, const char *function, const char *format,
+                          va_list *values)
 {
     if (!crosslog_enabled(logger, level))
         return;
-    va_list copy;
-    va_copy(copy, values);
+    const struct crosslog_gate_v2 *const gate = crosslog_gate_of_(logger);
+    if (XL_LIKELY(format && xl_fast_is_open(level))) {
+        const uint64_t now = xl_fast_now();
+        const struct xl_site *const site =
+            xl_site_for_format(gate, level, file, line, function, format);
+        if (XL_LIKELY(site && xl_fast_log(site, NULL, values, now)))
+            return;
+    }
     xl_submit(&(const struct xl_call){
-        .gate = crosslog_gate_of_(logger),
+        .gate = gate,
         .level = level,
         .file = file,
         .function = function,
         .line = line,
         .format = format,
-        .values = &copy,
+        .values = values,
         .text = XL_SPAN("(null)"),
     });
+}
+
+void crosslog_vlog(struct crosslog_logger *logger, enum crosslog_level level, const char *file,
+                   int line, const char *function, const char *format, va_list values)
+{
+    va_list copy;
+    va_copy(copy, values);
+    log_format(logger, level, file, line, function, format, &copy);
     va_end(copy);
 }
 
@@ -103,46 +136,16 @@ void crosslog_printf(enum crosslog_level level, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    crosslog_vprintf(level, format, values);
+    log_format(NULL, level, NULL, 0, NULL, format, &values);
     va_end(values);
 }
 
-const unsigned char *crosslog_find_gate_v1(struct crosslog_logger *logger)
+const struct crosslog_gate_v2 *crosslog_find_gate_v2(struct crosslog_logger *logger)
 {
-    const unsigned char *const gate = xl_logger_gate(xl_span_of(logger->name));
+    const struct crosslog_gate_v2 *const gate = xl_logger_gate(xl_span_of(logger->name));
     /* Release: pairs with the acquire in crosslog_gate_of_(). */
     __atomic_store_n(&logger->gate_, gate, __ATOMIC_RELEASE);
     return gate;
-}
-
-/* Rate limits. They order nothing but themselves, so their atomics are relaxed. */
-
-static bool passes_by_time(struct crosslog_limit_v1 *limit, int64_t ms)
-{
-    const uint64_t now = (uint64_t)xl_monotonic();
-    const uint64_t pause = (uint64_t)XL_MIN(XL_MAX(ms, 0), INT64_MAX / XL_MS) * XL_MS;
-    uint64_t next = __atomic_load_n(&limit->next, __ATOMIC_RELAXED);
-    return pause == 0 ||
-           (now >= next && __atomic_compare_exchange_n(&limit->next, &next, now + pause, false,
-                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-}
-
-int64_t crosslog_pass_v1(struct crosslog_limit_v1 *limit, int kind, int64_t amount)
-{
-    if (kind == CROSSLOG_LIMIT_ONCE_) {
-        const bool passed = __atomic_load_n(&limit->next, __ATOMIC_RELAXED) ||
-                            __atomic_exchange_n(&limit->next, 1, __ATOMIC_RELAXED);
-        return passed ? -1 : 0;
-    }
-    const bool passes =
-        kind == CROSSLOG_LIMIT_TIME_
-            ? passes_by_time(limit, amount)
-            : __atomic_fetch_add(&limit->next, 1, __ATOMIC_RELAXED) % (uint64_t)XL_MAX(amount, 1) ==
-                  0;
-    if (passes)
-        return (int64_t)__atomic_exchange_n(&limit->suppressed, 0, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&limit->suppressed, 1, __ATOMIC_RELAXED);
-    return -1;
 }
 
 enum { ROW_BYTES = 16, LONGEST_LABEL = 256 };

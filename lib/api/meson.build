@@ -1,1 +1,1 @@
-sources += files('context.c', 'control.c', 'log.c', 'shapes.c')
+sources += files('context.c', 'control.c', 'inline.c', 'jump.S', 'limits.c', 'log.c', 'shapes.c')

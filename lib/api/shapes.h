@@ -1,6 +1,10 @@
 #pragma once
 
-#include "buffer/sites.h"
+#include <crosslog.h>
 
-/* The function that is made for this site's arguments, or crosslog_log_v1() if none is. */
-crosslog_entry_v1 *xl_shape_for(const struct xl_site *site);
+/* Gives a macro with no fields the entry that is made for its values, if it is due one. */
+void xl_shape_choose(struct crosslog_site_v2 *handle, const struct crosslog_gate_v2 *gate);
+
+/* For those entries, in log.c: the rest of a call that has read the cycle counter. */
+void xl_shape_fall_back(struct crosslog_site_v2 *site, const struct crosslog_gate_v2 *gate,
+                        uint64_t cycles, ...);

@@ -18,6 +18,9 @@ struct reference {
 
 enum { WORDS = sizeof(struct reference) / sizeof(uint64_t) };
 
+/* A wall clock that seems to go back by less is the error of an earlier estimate. */
+#define LEAST_STEP (10 * XL_MS)
+
 static struct {
     _Atomic bool counts_cycles; /* relaxed: it changes only while the log is closed */
 
@@ -197,9 +200,15 @@ void xl_clock_refresh(struct xl_timescale *scale, int64_t latest)
     const struct xl_timescale old = *scale;
     const struct reference now = check_counter(true);
     *scale = (struct xl_timescale){now.sample.ticks, now.sample.wall, now.tick_ns, INT64_MIN};
-    const bool stepped_back = xl_wall_at(scale, old.ticks) < old.wall - 10 * XL_MS;
+    const bool stepped_back = xl_wall_at(scale, old.ticks) < old.wall - LEAST_STEP;
     if (!stepped_back && latest <= scale->wall)
         scale->floor = latest;
+}
+
+int64_t xl_wall_after(int64_t latest)
+{
+    const int64_t wall = xl_wall();
+    return wall < latest && latest - wall < LEAST_STEP ? latest : wall;
 }
 
 void xl_clock_settle(void)

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 #include "os/time.h"
 
 /* For open, while nobody logs. The rest is signal-safe. */
@@ -38,6 +38,9 @@ XL_INLINE int64_t xl_wall_at(const struct xl_timescale *scale, uint64_t ticks)
 
 /* Moves a scale on to the present. `latest` is the last wall time that was given out. */
 void xl_clock_refresh(struct xl_timescale *scale, int64_t latest);
+
+/* The wall clock itself, held at `latest` unless it has really stepped back. */
+int64_t xl_wall_after(int64_t latest);
 
 /* Sleeps until a refresh can measure the counter's rate over at least a millisecond. */
 void xl_clock_settle(void);

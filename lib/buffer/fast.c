@@ -1,110 +1,82 @@
 #include "buffer/fast.h"
 
-#include "buffer/fields.h"
-
-static char *capture_fields(char *out, const char *limit, const struct crosslog_field *fields)
+XL_HOT void xl_fast_finish_page(struct xl_thread *writer, uint64_t ticks)
 {
-    uint16_t size;
-    if ((size_t)(limit - out) < sizeof size)
-        return NULL;
-    char *const end = xl_fields_try(out + sizeof size, limit, fields);
-    if (end) {
-        size = (uint16_t)((size_t)(end - out) - sizeof size);
-        memcpy(out, &size, sizeof size);
-    }
-    return end;
+    xl_writer_next_page(writer, writer->base + ticks);
+    xl_fast_update_direct(writer);
+    xl_writer_count(writer);
+    xl_fast_end(&(const struct xl_fast){writer, ticks});
 }
 
-/* A negative precision counts as none, as in printf. */
-static char *capture_string(char *out, const char *limit, const char *text, int precision)
+bool xl_fast_renew_origin(struct xl_thread *writer, uint64_t ticks)
 {
-    const size_t size =
-        text && precision >= 0 ? strnlen(text, (size_t)precision) : xl_string_size(text);
-    if (sizeof(uint16_t) + size > (size_t)(limit - out))
-        return NULL;
-    return xl_capture_string(out, text, size);
+    const bool renewed = xl_writer_renew_origin(writer, writer->base + ticks);
+    xl_fast_update_direct(writer);
+    return renewed;
 }
 
-XL_INLINE char *capture_number(char *out, const char *limit, const void *value, size_t size)
+/* Makes room for a payload of `size` bytes, which then has to be published. */
+static bool reserve(struct xl_fast *fast, size_t size)
 {
-    return size <= (size_t)(limit - out) ? xl_copy(out, value, size) : NULL;
-}
-
-char *xl_capture(char *out, const char *limit, const struct xl_site *site,
-                 const struct crosslog_field *fields, va_list values)
-{
-    if (fields)
-        out = capture_fields(out, limit, fields);
-
-    int last_int = 0;
-    for (uint32_t i = 0; out && i < site->argument_count; i++) {
-        const struct xl_argument argument = site->arguments[i];
-        if (argument.kind == XL_ARGUMENT_INT) {
-            last_int = va_arg(values, int);
-            out = capture_number(out, limit, &last_int, sizeof last_int);
-        } else if (argument.kind == XL_ARGUMENT_LONG) {
-            const int64_t value = va_arg(values, int64_t);
-            out = capture_number(out, limit, &value, sizeof value);
-        } else if (argument.kind == XL_ARGUMENT_DOUBLE) {
-            const double value = va_arg(values, double);
-            out = capture_number(out, limit, &value, sizeof value);
-        } else {
-            out = capture_string(out, limit, va_arg(values, const char *),
-                                 argument.precision == XL_PRECISION_STAR ? last_int
-                                                                         : argument.precision);
-        }
-    }
-    return out;
-}
-
-/* The size is not known until the end, so near the end of a page this goes by way of the stack. */
-static XL_NOINLINE bool capture_for_next_page(struct xl_fast fast, const struct xl_site *site,
-                                              const struct crosslog_field *fields, va_list values)
-{
-    char copy[XL_FRESH_ROOM];
-    const char *const end = xl_capture(copy, copy + sizeof copy, site, fields, values);
-    if (!end || !xl_fast_reserve(&fast, (size_t)(end - copy))) {
-        xl_fast_end(&fast);
+    struct xl_thread *const writer = fast->writer;
+    if (!writer->origin_written && xl_fast_renew_origin(writer, fast->ticks))
+        fast->ticks = 0;
+    if (XL_LIKELY(writer->origin_written &&
+                  sizeof(struct xl_record) + size <= xl_writer_room(writer)))
+        return true;
+    if (!xl_writer_next_page(writer, writer->base + fast->ticks))
         return false;
-    }
-    char *const payload = xl_fast_payload(&fast);
-    xl_fast_publish(&fast, site->number, payload, xl_copy(payload, copy, (size_t)(end - copy)));
+    fast->ticks = 0;
+    xl_fast_update_direct(writer);
     return true;
 }
 
-bool xl_fast_log(struct crosslog_site_v1 *handle, const unsigned char *gate,
-                 const struct crosslog_field *fields, va_list values, va_list again)
+/* The size is not known until the end, so near the end of a page this goes by way of the stack. */
+static XL_NOINLINE char *capture_aside(struct xl_fast *fast, const struct xl_site *site,
+                                       const struct crosslog_field *fields, va_list *values)
 {
-    const struct xl_site *const site = xl_site_of(handle);
+    char copy[XL_FRESH_ROOM];
+    const char *const end = xl_capture(copy, copy + sizeof copy, site, fields, values);
+    if (!end || !reserve(fast, (size_t)(end - copy)))
+        return NULL;
+    return xl_copy(xl_fast_payload(fast), copy, (size_t)(end - copy));
+}
+
+XL_HOT bool xl_fast_log(const struct xl_site *site, const struct crosslog_field *fields,
+                        va_list *values, uint64_t now)
+{
+    const int level = (int)site->key.source.level;
     struct xl_fast fast;
-    /* An unbuffered line never has an epoch, and need not pay for reading the counter. */
-    if (XL_UNLIKELY(!site || site->fast_gate != gate || xl_self->fast_epoch == XL_NO_EPOCH ||
-                    !xl_fast_begin(&fast, xl_cycles())))
+    if (XL_UNLIKELY(!xl_fast_begin(&fast, false, level, now)))
         return false;
-    if (XL_LIKELY(xl_fast_fits(&fast, 0))) {
-        char *const payload = xl_fast_payload(&fast);
-        char *const end = xl_capture(payload, xl_writer_limit(fast.writer), site, fields, values);
-        if (XL_LIKELY(end)) {
-            xl_fast_publish(&fast, site->number, payload, end);
-            return true;
-        }
-    }
-    return capture_for_next_page(fast, site, fields, again);
+    XL_STEP("publish: by steps");
+    va_list copy;
+    va_copy(copy, *values);
+    char *end = xl_fast_capture(&fast, site->summary.steps, fields, &copy);
+    va_end(copy);
+    if (XL_UNLIKELY(!end))
+        end = capture_aside(&fast, site, fields, values);
+    if (XL_LIKELY(end))
+        xl_fast_publish(&fast, xl_fast_name(site->summary, site->key.gate, level), end);
+    else
+        xl_fast_end(&fast);
+    return end != NULL;
 }
 
 bool xl_fast_write(enum crosslog_level level, struct xl_span text)
 {
     const struct xl_text_header header = {.level = (uint8_t)level};
     struct xl_fast fast;
-    if (level >= CROSSLOG_LEVEL_ERROR || !xl_fast_begin(&fast, xl_cycles()))
+    if (text.size > XL_FRESH_ROOM - sizeof header || !xl_fast_is_open(level) ||
+        !xl_fast_begin(&fast, false, (int)level, xl_fast_now()))
         return false;
-    if (text.size > fast.writer->store->max_line ||
-        !xl_fast_reserve(&fast, sizeof header + text.size)) {
+    if (text.size > fast.writer->store->max_line || !reserve(&fast, sizeof header + text.size)) {
         xl_fast_end(&fast);
         return false;
     }
-    char *const payload = xl_fast_payload(&fast);
-    char *const end = xl_copy(xl_copy(payload, &header, sizeof header), text.data, text.size);
-    xl_fast_publish(&fast, XL_RECORD_TEXT, payload, end);
+    char *const out = xl_copy(xl_fast_payload(&fast), &header, sizeof header);
+    const struct xl_summary summary = {.name = XL_RECORD_TEXT};
+    xl_fast_publish(&fast, xl_fast_name(summary, &crosslog_root_gate_v2, (int)level),
+                    xl_copy(out, text.data, text.size));
     return true;
 }

@@ -1,20 +1,42 @@
 /*
- * The fast path of a log call: no lock, no read-modify-write and no system call. It checks the
- * context and the epoch, as buffer/thread.h describes, and that the record fits. Whatever fails
- * here has changed nothing, and starts over on the slow path.
+ * The fast path of a log call: no lock, no system call, and a read-modify-write only to turn the
+ * page. It checks the context and the epoch, as buffer/thread.h describes, and that the record
+ * fits. Whatever fails here has published no line, and starts over on the slow path.
+ *
+ * Its direct form, for api/shapes.c, checks `direct_epoch` in place of all else that is usually so:
+ * every level under ERROR is allowed, the clock is the cycle counter, the ORIGIN is up to date, and
+ * the page has XL_DIRECT_ROOM left. A call that leaves less turns the page as it ends.
  */
 #pragma once
 
-#include <stdarg.h>
-
-#include "buffer/sites.h"
+#include "buffer/capture.h"
+#include "buffer/loggers.h"
 #include "buffer/writer.h"
 #include "os/time.h"
+
+enum { XL_DIRECT_ROOM = 96 };
 
 struct xl_fast {
     struct xl_thread *writer;
     uint64_t ticks; /* since the page's base */
 };
+
+/* A hint, which spares a call that will be slow anyway the search for its site. */
+XL_INLINE bool xl_fast_is_open(enum crosslog_level level)
+{
+    return level < xl_self->fast_below;
+}
+
+/* Within a log call, after anything that the direct form depends on may have changed. */
+XL_INLINE void xl_fast_update_direct(struct xl_thread *writer)
+{
+    const bool allowed = writer->fast_below == CROSSLOG_LEVEL_ERROR &&
+                         writer->clock == XL_BY_CYCLES && writer->origin_written &&
+                         xl_writer_room(writer) >= XL_DIRECT_ROOM;
+    const uint32_t epoch = atomic_load_explicit(&writer->fast_epoch, memory_order_relaxed);
+    atomic_store_explicit(&writer->direct_epoch, allowed ? epoch : XL_NO_EPOCH,
+                          memory_order_relaxed);
+}
 
 XL_INLINE void xl_fast_end(const struct xl_fast *fast)
 {
@@ -22,10 +44,18 @@ XL_INLINE void xl_fast_end(const struct xl_fast *fast)
 }
 
 /*
- * `now` is from xl_cycles(), which is slow but overlaps with whatever follows it, so callers read
- * it first. On success, xl_fast_publish() or xl_fast_end() is due.
+ * Reading the clock is slow, but overlaps with whatever follows it, so callers do that first. A
+ * reading that a handler's call has overtaken is at worst before the page's base, and then fails.
  */
-XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
+XL_INLINE uint64_t xl_fast_now(void)
+{
+    if (XL_LIKELY(xl_self->clock == XL_BY_CYCLES))
+        return xl_cycles();
+    return xl_self->clock == XL_BY_UPTIME ? (uint64_t)xl_uptime() : 0;
+}
+
+/* The direct form ignores `level`. On success, xl_fast_publish() or xl_fast_end() is due. */
+XL_INLINE bool xl_fast_begin(struct xl_fast *fast, bool is_direct, int level, uint64_t now)
 {
     struct xl_thread *const writer = fast->writer = xl_self;
     if (XL_UNLIKELY(atomic_load_explicit(&writer->context, memory_order_relaxed)))
@@ -35,8 +65,10 @@ XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
     XL_STEP("publish: entered");
 
     /* Relaxed: the slow path that copied the epoch did the acquiring. */
-    if (XL_LIKELY(atomic_load_explicit(&writer->fast_epoch, memory_order_relaxed) ==
-                  atomic_load_explicit(&xl_epoch, memory_order_relaxed))) {
+    const _Atomic uint32_t *const copy = is_direct ? &writer->direct_epoch : &writer->fast_epoch;
+    if (XL_LIKELY((is_direct || level < writer->fast_below) &&
+                  atomic_load_explicit(copy, memory_order_relaxed) ==
+                      atomic_load_explicit(&xl_epoch, memory_order_relaxed))) {
         fast->ticks = now - writer->base;
         if (XL_LIKELY(fast->ticks <= UINT32_MAX))
             return true;
@@ -45,64 +77,88 @@ XL_INLINE bool xl_fast_begin(struct xl_fast *fast, uint64_t now)
     return false;
 }
 
-XL_INLINE bool xl_fast_fits(const struct xl_fast *fast, size_t size)
-{
-    return sizeof(struct xl_record) + size <=
-           (size_t)(xl_writer_limit(fast->writer) - fast->writer->cursor);
-}
-
-/* Makes room for a payload of `size` bytes, which then has to be published. */
-XL_INLINE bool xl_fast_reserve(struct xl_fast *fast, size_t size)
-{
-    if (XL_LIKELY(xl_fast_fits(fast, size)))
-        return true;
-    if (size > XL_FRESH_ROOM ||
-        !xl_writer_next_page(fast->writer, fast->writer->base + fast->ticks))
-        return false;
-    fast->ticks = 0;
-    return true;
-}
-
 XL_INLINE char *xl_fast_payload(const struct xl_fast *fast)
 {
     return fast->writer->cursor + sizeof(struct xl_record);
 }
 
-/* Publishes the payload from `start` to `end`, and ends the call. */
-XL_INLINE void xl_fast_publish(const struct xl_fast *fast, uint16_t site, char *start, char *end)
+/* The summary's name, with the flag of a line that is below the root level. */
+XL_INLINE uint32_t xl_fast_name(struct xl_summary summary, const struct crosslog_gate_v2 *gate,
+                                int level)
 {
-    char *const record = start - sizeof(struct xl_record);
-    xl_record_put(record, (uint32_t)fast->ticks, site, (size_t)(end - record));
-    xl_writer_publish(fast->writer, end);
+    _Static_assert(XL_RECORD_BELOW_ROOT == 0x8000, "the flag is the sign of the difference");
+    return summary.name | ((uint32_t)(level - xl_logger_root_level(gate)) & UINT32_C(1) << 31);
+}
+
+/* The end of xl_fast_publish() for a page that is nearly full. */
+void xl_fast_finish_page(struct xl_thread *writer, uint64_t ticks);
+
+/* Publishes the record from the cursor up to `end`, and ends the call. */
+XL_INLINE void xl_fast_publish(const struct xl_fast *fast, uint32_t name, char *end)
+{
+    struct xl_thread *const writer = fast->writer;
+    struct xl_page *const page = writer->page;
+    char *const start = writer->cursor;
+    const uint32_t sized = name + ((uint32_t)(end - start) << 16);
+    const uint32_t ticks = (uint32_t)fast->ticks;
+    const uint32_t rest =
+        __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sized << 16 | sized >> 16 : sized;
+    memcpy(xl_copy(start, &ticks, sizeof ticks), &rest, sizeof rest);
+    xl_writer_commit(writer, page, end);
+    if (XL_UNLIKELY(end - page->records > XL_PAGE_ROOM - XL_DIRECT_ROOM)) {
+        xl_fast_finish_page(writer, fast->ticks);
+        return;
+    }
+    xl_writer_count(writer);
     xl_prefetch_to_write(end + XL_PREFETCH_DISTANCE);
     xl_fast_end(fast);
 }
 
-/* The bytes that are stored of a string. */
-XL_INLINE size_t xl_string_size(const char *text)
+/* Writes an ORIGIN record for a new name or context. False without room. */
+bool xl_fast_renew_origin(struct xl_thread *writer, uint64_t ticks);
+
+/* The payload of a site's record, after any ORIGIN that is due. It consumes `values`. */
+XL_INLINE char *xl_fast_capture(struct xl_fast *fast, uint32_t steps,
+                                const struct crosslog_field *fields, va_list *values)
 {
-    return XL_LIKELY(text) ? strlen(text) : 0;
+    if (XL_UNLIKELY(!fast->writer->origin_written)) {
+        if (!xl_fast_renew_origin(fast->writer, fast->ticks))
+            return NULL;
+        fast->ticks = 0;
+    }
+    char *out = xl_fast_payload(fast);
+    const char *const limit = xl_writer_limit(fast->writer);
+    if (XL_UNLIKELY(out + sizeof(uint16_t) > limit) ||
+        (fields && !(out = xl_capture_fields(out, limit, fields, true))))
+        return NULL;
+    return xl_capture_by_steps(out, limit, steps, values);
 }
 
-XL_INLINE char *xl_capture_string(char *out, const char *text, size_t size)
+/* For a macro with the logger that it first had. It consumes `values`. */
+XL_INLINE bool xl_fast_log_by_handle(const struct crosslog_site_v2 *handle,
+                                     const struct crosslog_gate_v2 *gate,
+                                     const struct crosslog_field *fields, va_list *values,
+                                     uint64_t now)
 {
-    const uint16_t length = text ? (uint16_t)size : (uint16_t)XL_NULL_STRING;
-    return xl_copy(xl_copy(out, &length, sizeof length), text, size);
+    struct xl_fast fast;
+    /* Acquire: pairs with the release in buffer/sites.c. */
+    if (XL_UNLIKELY(__atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE) != gate ||
+                    xl_summary_in(handle).steps == XL_CAPTURE_BY_LIST ||
+                    !xl_fast_begin(&fast, false, handle->level, now)))
+        return false;
+    XL_STEP("publish: by steps");
+    const struct xl_summary summary = xl_summary_in(handle);
+    char *const end = xl_fast_capture(&fast, summary.steps, fields, values);
+    if (XL_LIKELY(end))
+        xl_fast_publish(&fast, xl_fast_name(summary, gate, handle->level), end);
+    else
+        xl_fast_end(&fast);
+    return end != NULL;
 }
 
-/* Writes the payload of a site's record, and consumes `values`. Returns its end, or NULL. */
-char *xl_capture(char *out, const char *limit, const struct xl_site *site,
-                 const struct crosslog_field *fields, va_list values);
+/* For any site and any values that fit a page. It leaves `values` as it is. */
+bool xl_fast_log(const struct xl_site *site, const struct crosslog_field *fields, va_list *values,
+                 uint64_t now);
 
-/* For a site with any arguments. It consumes both lists, which hold the same values. */
-bool xl_fast_log(struct crosslog_site_v1 *handle, const unsigned char *gate,
-                 const struct crosslog_field *fields, va_list values, va_list again);
-
-/* For finished text. */
+/* For finished text, to the root logger. */
 bool xl_fast_write(enum crosslog_level level, struct xl_span text);
-
-/* Acquire: pairs with the release in xl_site_find(). */
-XL_INLINE const struct xl_site *xl_site_of(struct crosslog_site_v1 *handle)
-{
-    return __atomic_load_n(&handle->state, __ATOMIC_ACQUIRE);
-}

@@ -10,65 +10,69 @@ _Static_assert((int)XL_FIELD_INT == CROSSLOG_TYPE_INT_ &&
                    (int)XL_FIELD_ERRNO == CROSSLOG_TYPE_ERRNO_,
                "a field is stored under its public type");
 
-enum { PREFIX_SIZE = 2 };
-
-XL_INLINE bool is_string(const struct crosslog_field *field)
+struct xl_span xl_key_of(const struct crosslog_field *field, char room[XL_FIELD_HEAD_SIZE])
 {
-    return field->type_ == CROSSLOG_TYPE_STRING_;
+    if (xl_near_key_size(field) != CROSSLOG_FAR_KEY_) {
+        xl_put_field_head(room, field);
+        return (struct xl_span){room + XL_FIELD_PREFIX_SIZE, xl_near_key_size(field)};
+    }
+    struct xl_span key = xl_span_of(field->key_.far_);
+    if (XL_UNLIKELY(key.size > UINT8_MAX))
+        key.size = xl_utf8_cut(key, UINT8_MAX);
+    return key;
 }
 
-XL_INLINE size_t key_size(const struct crosslog_field *field)
+/* The size of a value, with a string cut at `longest`. */
+XL_INLINE size_t value_size(uint8_t type, struct xl_span text, size_t longest)
 {
-    if (XL_LIKELY(field->key_length_ <= UINT8_MAX))
-        return field->key_length_;
-    return xl_utf8_cut((struct xl_span){field->key_, field->key_length_}, UINT8_MAX);
+    if (type != CROSSLOG_TYPE_STRING_)
+        return sizeof(uint64_t);
+    return text.data ? sizeof(uint32_t) + XL_MIN(text.size, longest) : 0;
 }
 
-/* With strings cut at `longest`. */
-XL_INLINE size_t stored_size(const struct crosslog_field *field, size_t longest)
+XL_INLINE struct xl_span text_if_any(const struct crosslog_field *field)
 {
-    size_t value = sizeof(uint64_t);
-    if (is_string(field))
-        value = field->value_.text_ ? sizeof(uint32_t) + XL_MIN(field->length_, longest) : 0;
-    return PREFIX_SIZE + key_size(field) + value;
+    return xl_type_of(field) == CROSSLOG_TYPE_STRING_ ? xl_text_of(field) : (struct xl_span){0};
 }
 
-XL_INLINE char *store(char *out, const struct crosslog_field *field, size_t longest)
+static size_t stored_size(const struct crosslog_field *field, size_t longest)
 {
-    char *const type = out;
-    const size_t key = key_size(field);
-    out[0] = (char)field->type_;
-    out[1] = (char)key;
-    out = xl_copy(out + PREFIX_SIZE, field->key_, key);
-    if (!is_string(field))
+    char room[XL_FIELD_HEAD_SIZE];
+    return XL_FIELD_PREFIX_SIZE + xl_key_of(field, room).size +
+           value_size(xl_type_of(field), text_if_any(field), longest);
+}
+
+char *xl_field_store(char *out, const char *limit, const struct crosslog_field *field,
+                     size_t longest)
+{
+    char room[XL_FIELD_HEAD_SIZE];
+    const struct xl_span key = xl_key_of(field, room);
+    const struct xl_span text = text_if_any(field);
+    const uint8_t type = xl_type_of(field);
+    if (XL_FIELD_PREFIX_SIZE + key.size + value_size(type, text, longest) > (size_t)(limit - out))
+        return NULL;
+    char *const start = out;
+    start[0] = (char)type;
+    start[1] = (char)key.size;
+    out = xl_copy(out + XL_FIELD_PREFIX_SIZE, key.data, key.size);
+    if (type != CROSSLOG_TYPE_STRING_)
         return xl_copy(out, &field->value_.unsigned_, sizeof(uint64_t));
-    if (!field->value_.text_) {
-        *type = XL_FIELD_NULL;
+    if (!text.data) {
+        start[0] = XL_FIELD_NULL;
         return out;
     }
-    uint32_t size = (uint32_t)field->length_;
-    if (field->length_ > longest) {
-        size =
-            (uint32_t)xl_utf8_cut((struct xl_span){field->value_.text_, field->length_}, longest);
-        *type = XL_FIELD_CUT;
+    uint32_t size = (uint32_t)text.size;
+    if (text.size > longest) {
+        size = (uint32_t)xl_utf8_cut(text, longest);
+        start[0] = XL_FIELD_CUT;
     }
-    return xl_copy(xl_copy(out, &size, sizeof size), field->value_.text_, size);
-}
-
-char *xl_fields_try(char *out, const char *limit, const struct crosslog_field *list)
-{
-    for (; list->type_ != CROSSLOG_TYPE_END_; list++) {
-        if (XL_UNLIKELY(stored_size(list, UINT32_MAX) > (size_t)(limit - out)))
-            return NULL;
-        out = store(out, list, SIZE_MAX);
-    }
-    return out;
+    return xl_copy(xl_copy(out, &size, sizeof size), text.data, size);
 }
 
 static size_t list_size(const struct crosslog_field *list, size_t longest)
 {
     size_t size = 0;
-    for (; list->type_ != CROSSLOG_TYPE_END_; list++)
+    for (; xl_type_of(list) != CROSSLOG_TYPE_END_; list++)
         size += stored_size(list, longest);
     return size;
 }
@@ -96,9 +100,10 @@ size_t xl_fields_store(char *out, size_t room, const struct crosslog_field *list
 {
     const size_t longest = fair_length(list, room);
     size_t used = 0;
-    for (; list->type_ != CROSSLOG_TYPE_END_; list++) {
-        if (stored_size(list, longest) <= room - used)
-            used = (size_t)(store(out + used, list, longest) - out);
+    for (; xl_type_of(list) != CROSSLOG_TYPE_END_; list++) {
+        const char *const end = xl_field_store(out + used, out + room, list, longest);
+        if (end)
+            used = (size_t)(end - out);
         else
             *incomplete = true;
     }
@@ -109,9 +114,9 @@ bool xl_fields_check(struct xl_span fields)
 {
     while (fields.size > 0) {
         const uint8_t type = (uint8_t)fields.data[0];
-        if (fields.size < PREFIX_SIZE || type < XL_FIELD_INT || type > XL_FIELD_CUT)
+        if (fields.size < XL_FIELD_PREFIX_SIZE || type < XL_FIELD_INT || type > XL_FIELD_CUT)
             return false;
-        size_t size = PREFIX_SIZE + (size_t)(uint8_t)fields.data[1];
+        size_t size = XL_FIELD_PREFIX_SIZE + (size_t)(uint8_t)fields.data[1];
         if (type == XL_FIELD_STRING || type == XL_FIELD_CUT) {
             uint32_t length;
             if (size + sizeof length > fields.size)

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <crosslog.h>
+#include <endian.h>
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
+#include "text/scan.h"
+
+enum { XL_FIELD_PREFIX_SIZE = 2, XL_FIELD_HEAD_SIZE = XL_FIELD_PREFIX_SIZE + CROSSLOG_NEAR_KEY_ };
 
 struct xl_field {
     enum xl_field_type type;
@@ -42,8 +46,80 @@ XL_INLINE bool xl_fields_next(struct xl_span *fields, struct xl_field *field)
 /* Whether untrusted bytes are well-formed fields. */
 bool xl_fields_check(struct xl_span fields);
 
-/* Stores a list, up to its END, if all of it fits before `limit`. Returns the end, or NULL. */
-char *xl_fields_try(char *out, const char *limit, const struct crosslog_field *list);
+/* The rest is about fields as a caller makes them: see crosslog_field_(). */
+
+XL_INLINE uint8_t xl_type_of(const struct crosslog_field *field)
+{
+    return (uint8_t)field->head_;
+}
+
+XL_INLINE uint8_t xl_near_key_size(const struct crosslog_field *field)
+{
+    return (uint8_t)(field->head_ >> 8);
+}
+
+/* For a near key, this is how the field is stored up to its value. */
+XL_INLINE void xl_put_field_head(char *out, const struct crosslog_field *field)
+{
+    const uint64_t first = htole64(field->head_);
+    memcpy(out, &first, sizeof first);
+    /* The caller has just stored the two words, and one load of both would wait for that. */
+    atomic_signal_fence(memory_order_seq_cst);
+    const uint64_t second = htole64(field->key_.bytes_);
+    memcpy(out + sizeof first, &second, sizeof second);
+}
+
+/* Any key, for which `room` may be used. */
+struct xl_span xl_key_of(const struct crosslog_field *field, char room[XL_FIELD_HEAD_SIZE]);
+
+/* A string's value. Its data is NULL for a null one. */
+XL_INLINE struct xl_span xl_text_of(const struct crosslog_field *field)
+{
+    const char *const text = field->value_.text_;
+    return (struct xl_span){text,
+                            text && field->length_ == SIZE_MAX ? strlen(text) : field->length_};
+}
+
+/* Stores a field, with a string cut at `longest`, if it fits before `limit`. The end, or NULL. */
+char *xl_field_store(char *out, const char *limit, const struct crosslog_field *field,
+                     size_t longest);
+
+/* The same with nothing cut, and mostly with no call. Only the fast path may read ahead. */
+XL_INLINE char *xl_field_try(char *out, const char *limit, const struct crosslog_field *field,
+                             bool may_read_ahead)
+{
+    enum { MOST = XL_FIELD_HEAD_SIZE + sizeof(uint32_t) + 2 * XL_BLOCK };
+    const size_t key_size = xl_near_key_size(field);
+    if (XL_LIKELY(key_size != CROSSLOG_FAR_KEY_ && out + MOST <= limit)) {
+        const bool is_number = xl_type_of(field) != CROSSLOG_TYPE_STRING_;
+        char *const value = out + XL_FIELD_PREFIX_SIZE + key_size;
+        xl_put_field_head(out, field);
+        if (XL_LIKELY(is_number))
+            return xl_copy(value, &field->value_.unsigned_, sizeof(uint64_t));
+        char *const start = value + sizeof(uint32_t);
+        const char *const text = field->value_.text_;
+        char *end = NULL;
+        if (field->length_ == SIZE_MAX)
+            end = may_read_ahead ? xl_copy_string(start, limit, text) : NULL;
+        else if (text && field->length_ <= XL_BLOCK)
+            end = xl_copy(start, text, field->length_);
+        if (XL_LIKELY(end)) {
+            memcpy(value, &(uint32_t){(uint32_t)(end - start)}, sizeof(uint32_t));
+            return end;
+        }
+    }
+    return xl_field_store(out, limit, field, UINT32_MAX);
+}
+
+/* The same for a list, up to its END. */
+XL_INLINE char *xl_fields_try(char *out, const char *limit, const struct crosslog_field *list,
+                              bool may_read_ahead)
+{
+    for (; xl_type_of(list) != CROSSLOG_TYPE_END_; list++)
+        if (XL_UNLIKELY(!(out = xl_field_try(out, limit, list, may_read_ahead))))
+            break;
+    return out;
+}
 
 /* The bytes that a list of fields takes when nothing is cut. */
 size_t xl_fields_size(const struct crosslog_field *list);

@@ -3,7 +3,7 @@
 
 #include <crosslog.h>
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 #include "text/plan.h"
 
 /*
@@ -12,6 +12,7 @@
  */
 struct xl_source {
     uint64_t serial;
+    uint64_t logger_serial; /* for the logger and the level alone */
     enum crosslog_level level;
     uint32_t line;              /* 0 when unknown */
     struct xl_span logger;      /* empty for the root; these three have at most 255 bytes */
@@ -20,8 +21,15 @@ struct xl_source {
     const struct xl_plan *plan; /* NULL when the body is finished text */
 };
 
+/* Loggers count from 1, and the root is 0. The factor spreads them over a cache. */
+static inline uint64_t xl_logger_serial(uint32_t logger, enum crosslog_level level)
+{
+    return (uint64_t)logger * 7 + level + 1;
+}
+
 struct xl_origin {
     uint64_t serial;
+    uint64_t thread_serial; /* for all but the context, which then has XL_READ_SLACK after it */
     uint32_t pid;
     uint32_t thread;
     struct xl_span name;    /* at most XL_THREAD_NAME_MAX bytes */
@@ -48,10 +56,27 @@ static inline size_t xl_fields_limit(size_t max_line)
     return XL_MAX(max_line, (size_t)4096);
 }
 
+/*
+ * Consecutive records of one page and one origin. A reader takes as many as it can from the front:
+ * those that name a site, have no flag, and are not later than `last_tick`.
+ */
+struct xl_records {
+    const char *at;
+    const char *end;
+    uint64_t base;
+    uint64_t last_tick;
+    const struct xl_origin *origin;
+    const struct xl_site *const *sites;
+    const struct xl_timescale *scale;
+
+    size_t taken;
+    int64_t latest; /* the wall time of the last that was */
+};
+
 /* message.c: finished lines, to and from the payload of a TEXT record. Signal-safe. */
 
 /* The strings may be NULL. A long path keeps its end. */
-struct xl_source xl_source_of(const unsigned char *gate, enum crosslog_level level,
+struct xl_source xl_source_of(const struct crosslog_gate_v2 *gate, enum crosslog_level level,
                               const char *file, int line, const char *function);
 
 /* A payload, as pieces to be copied in order. */

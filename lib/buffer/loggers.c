@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "buffer/registry.h"
-#include "buffer/thread.h"
 #include "os/process.h"
 #include "os/sys.h"
 #include "text/utf8.h"
@@ -12,46 +11,37 @@ enum { BUCKETS = 256, MOST_LOGGERS = 65536 };
 
 /* Levels are read with relaxed atomics: a change need not be ordered with anything else. */
 struct logger {
-    unsigned char gate; /* first, so that a gate leads to its logger */
-    _Atomic bool follows_root;
+    struct crosslog_gate_v2 gate; /* first, so that a gate leads to its logger */
     uint8_t name_size;
+    uint32_t number;
     struct logger *next;
     char name[];
 };
 
-unsigned char crosslog_root_gate_v1 = CROSSLOG_LEVEL_INFO;
-static _Atomic int root_level = CROSSLOG_LEVEL_INFO;
-static _Atomic int lowest_sink_level = CROSSLOG_LEVEL_OFF;
+struct crosslog_gate_v2 crosslog_root_gate_v2 = {CROSSLOG_LEVEL_INFO};
 
 /* The rest belongs to the registry's lock. */
+static int root_level = CROSSLOG_LEVEL_INFO;
+static int lowest_sink_level = CROSSLOG_LEVEL_OFF;
 static struct logger *buckets[BUCKETS];
-static size_t logger_count;
+static uint32_t logger_count;
 static struct xl_level_rule rules[XL_LEVEL_RULES];
 static size_t rule_count;
 
-static const struct logger *logger_of(const unsigned char *gate)
+static const struct logger *logger_of(const struct crosslog_gate_v2 *gate)
 {
-    return gate == &crosslog_root_gate_v1 ? NULL : (const struct logger *)(const void *)gate;
+    return gate == &crosslog_root_gate_v2 ? NULL : (const struct logger *)(const void *)gate;
 }
 
-struct xl_span xl_logger_name(const unsigned char *gate)
+struct xl_span xl_logger_name(const struct crosslog_gate_v2 *gate)
 {
     const struct logger *const logger = logger_of(gate);
     return logger ? (struct xl_span){logger->name, logger->name_size} : XL_SPAN("");
 }
 
-bool xl_logger_below_root(const unsigned char *gate, enum crosslog_level level)
+uint32_t xl_logger_number(const struct crosslog_gate_v2 *gate)
 {
-    const struct logger *const logger = logger_of(gate);
-    return (int)level < atomic_load_explicit(&root_level, memory_order_relaxed) &&
-           xl_loggers_admit_below_root() &&
-           (!logger || atomic_load_explicit(&logger->follows_root, memory_order_relaxed));
-}
-
-bool xl_loggers_admit_below_root(void)
-{
-    return atomic_load_explicit(&lowest_sink_level, memory_order_relaxed) <
-           atomic_load_explicit(&root_level, memory_order_relaxed);
+    return logger_of(gate) ? logger_of(gate)->number : 0;
 }
 
 bool xl_logger_is_within(struct xl_span logger, struct xl_span name)
@@ -64,11 +54,10 @@ bool xl_logger_is_within(struct xl_span logger, struct xl_span name)
     return name.size > 0;
 }
 
-static unsigned char root_gate(void)
+static uint16_t root_levels(void)
 {
-    const int root = atomic_load_explicit(&root_level, memory_order_relaxed);
-    const int sinks = atomic_load_explicit(&lowest_sink_level, memory_order_relaxed);
-    return (unsigned char)XL_MIN(root, sinks);
+    return (uint16_t)(lowest_sink_level < root_level ? lowest_sink_level | root_level << 8
+                                                     : root_level);
 }
 
 static void set_gate(struct logger *logger)
@@ -78,18 +67,13 @@ static void set_gate(struct logger *logger)
         if (xl_logger_is_within(xl_logger_name(&logger->gate), xl_span_of(rule->logger)) &&
             (!nearest || strlen(rule->logger) > strlen(nearest->logger)))
             nearest = rule;
-    atomic_store_explicit(&logger->follows_root, !nearest, memory_order_relaxed);
-    __atomic_store_n(&logger->gate, nearest ? (unsigned char)nearest->level : root_gate(),
+    __atomic_store_n(&logger->gate.levels, nearest ? (uint16_t)nearest->level : root_levels(),
                      __ATOMIC_RELAXED);
 }
 
 static void set_all_gates(void)
 {
-    /* First, so that no fast call takes a line below the root level for an ordinary one. */
-    xl_invalidate_fast_path();
-    if (xl_loggers_admit_below_root())
-        xl_barrier();
-    __atomic_store_n(&crosslog_root_gate_v1, root_gate(), __ATOMIC_RELAXED);
+    __atomic_store_n(&crosslog_root_gate_v2.levels, root_levels(), __ATOMIC_RELAXED);
     for (size_t i = 0; i < BUCKETS; i++)
         for (struct logger *logger = buckets[i]; logger; logger = logger->next)
             set_gate(logger);
@@ -97,7 +81,7 @@ static void set_all_gates(void)
 
 static struct logger *find_or_add(struct xl_span name)
 {
-    struct logger **const bucket = &buckets[xl_hash(XL_HASH_SEED, name) % BUCKETS];
+    struct logger **const bucket = &buckets[xl_mix(0, name) % BUCKETS];
     for (struct logger *logger = *bucket; logger; logger = logger->next)
         if (xl_span_equal(xl_logger_name(&logger->gate), name))
             return logger;
@@ -110,12 +94,12 @@ static struct logger *find_or_add(struct xl_span name)
         set_gate(logger);
         logger->next = *bucket;
         *bucket = logger;
-        logger_count++;
+        logger->number = ++logger_count;
     }
     return logger;
 }
 
-const unsigned char *xl_logger_gate(struct xl_span name)
+const struct crosslog_gate_v2 *xl_logger_gate(struct xl_span name)
 {
     name.size = xl_utf8_cut(name, XL_LOGGER_NAME_SIZE - 1);
 
@@ -125,14 +109,13 @@ const unsigned char *xl_logger_gate(struct xl_span name)
     xl_registry_unlock(&held);
 
     /* A logger that cannot be registered still logs, as the root. */
-    return logger ? &logger->gate : &crosslog_root_gate_v1;
+    return logger ? &logger->gate : &crosslog_root_gate_v2;
 }
 
 static bool store_rule(const struct xl_level_rule *rule)
 {
     if (!rule->logger[0]) {
-        const int level = rule->level == XL_LEVEL_INHERIT ? CROSSLOG_LEVEL_INFO : rule->level;
-        atomic_store_explicit(&root_level, level, memory_order_relaxed);
+        root_level = rule->level == XL_LEVEL_INHERIT ? CROSSLOG_LEVEL_INFO : rule->level;
         return true;
     }
     size_t at = 0;
@@ -168,8 +151,7 @@ void xl_loggers_admit(enum crosslog_level level)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    if ((int)level < atomic_load_explicit(&lowest_sink_level, memory_order_relaxed))
-        atomic_store_explicit(&lowest_sink_level, (int)level, memory_order_relaxed);
+    lowest_sink_level = XL_MIN(lowest_sink_level, (int)level);
     set_all_gates();
     xl_registry_unlock(&held);
 }
@@ -178,8 +160,8 @@ void xl_loggers_reset(void)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    atomic_store_explicit(&root_level, CROSSLOG_LEVEL_INFO, memory_order_relaxed);
-    atomic_store_explicit(&lowest_sink_level, CROSSLOG_LEVEL_OFF, memory_order_relaxed);
+    root_level = CROSSLOG_LEVEL_INFO;
+    lowest_sink_level = CROSSLOG_LEVEL_OFF;
     rule_count = 0;
     set_all_gates();
     xl_registry_unlock(&held);

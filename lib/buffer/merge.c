@@ -21,7 +21,7 @@ XL_INLINE struct xl_span payload_at(const char *at)
                             size_of(record_at(at)) - sizeof(struct xl_record)};
 }
 
-/* Acquire: pairs with the release in xl_writer_publish(). */
+/* Acquire: pairs with the release in xl_writer_commit(). */
 static const char *committed_end(const struct xl_page *page)
 {
     return page->records + atomic_load_explicit(&page->committed, memory_order_acquire);
@@ -51,14 +51,15 @@ static void read_origin(struct xl_merge *merge, struct xl_cursor *cursor, const 
     };
     /* Most only repeat the last page's, and a new serial would cost the encoders their caches. */
     const struct xl_origin *const last = &cursor->origin;
-    const bool same = last->serial && last->thread == origin.thread &&
-                      xl_span_equal(last->name, origin.name) &&
-                      xl_span_equal(last->context, origin.context);
+    const bool same_thread =
+        last->serial && last->thread == origin.thread && xl_span_equal(last->name, origin.name);
+    const bool same = same_thread && xl_span_equal(last->context, origin.context);
     /* In a live lane, a record's place names it, and the next pass comes to the same name. */
     const uint64_t place =
         cursor->page->sequence << 24 | cursor->rank << 12 | cursor->origin_offset;
     const bool is_live = cursor->rank < XL_LANES && merge->last_serial < BY_PLACE;
     origin.serial = same ? last->serial : is_live ? BY_PLACE | place : ++merge->last_serial;
+    origin.thread_serial = same_thread ? last->thread_serial : origin.serial;
     cursor->origin = origin;
 }
 
@@ -79,7 +80,7 @@ static void enter_page(struct xl_merge *merge, struct xl_cursor *cursor, struct 
         origin += (uint16_t)bookmark;
     else
         for (const char *at = origin; at < cursor->at; at += size_of(record_at(at)))
-            if (record_at(at).site == XL_RECORD_ORIGIN)
+            if (xl_record_site(record_at(at)) == XL_RECORD_ORIGIN)
                 origin = at;
     read_origin(merge, cursor, origin);
 }
@@ -126,7 +127,7 @@ XL_INLINE bool seek_line(struct xl_merge *merge, struct xl_cursor *cursor)
         if (XL_UNLIKELY(cursor->at >= cursor->end) && !find_more(merge, cursor))
             return false;
         const struct xl_record record = record_at(cursor->at);
-        if (XL_LIKELY(record.site >= XL_RECORD_FIRST_PART)) {
+        if (XL_LIKELY(xl_record_site(record) >= XL_RECORD_FIRST_PART)) {
             cursor->ticks = cursor->base + record.ticks;
             return XL_LIKELY(cursor->ticks <= merge->cutoff) || is_due_anyway(merge, cursor);
         }
@@ -203,7 +204,7 @@ static struct xl_span assemble(const struct xl_merge *merge, const struct xl_cur
         const struct xl_span part = payload_at(at);
         memcpy(merge->assembly + size, part.data, part.size);
         size += part.size;
-        if (record_at(at).site == XL_RECORD_LAST_PART)
+        if (xl_record_site(record_at(at)) == XL_RECORD_LAST_PART)
             return (struct xl_span){merge->assembly, size};
         number = next_page(merge, number);
         const char *const origin = xl_page_at(merge->store, number)->records;
@@ -211,48 +212,67 @@ static struct xl_span assemble(const struct xl_merge *merge, const struct xl_cur
     }
 }
 
-XL_INLINE void read_site_line(const struct xl_site *site, struct xl_span payload,
-                              struct xl_line *line)
+/* The latest tick at which the first cursor still comes before all others. */
+XL_INLINE uint64_t last_tick_of_first(const struct xl_merge *merge)
 {
-    line->source = &site->source;
-    line->body = payload;
-    line->fields = (struct xl_span){payload.data, 0};
-    line->cut = false;
-    line->from_callback = false;
-    if (site->has_fields) {
-        uint16_t size;
-        memcpy(&size, payload.data, sizeof size);
-        line->fields = (struct xl_span){payload.data + sizeof size, size};
-        line->body = (struct xl_span){line->fields.data + size, payload.size - sizeof size - size};
+    uint64_t last = merge->cutoff;
+    for (size_t child = 1; child < XL_MIN(merge->heap_size, (size_t)3); child++) {
+        const struct xl_cursor *const other = merge->heap[child];
+        last = XL_MIN(last, other->ticks - (other->rank < merge->heap[0]->rank));
     }
+    return last;
 }
 
-size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, void *context)
+XL_INLINE bool put_line(struct xl_merge *merge, struct xl_cursor *cursor, xl_merge_put *put,
+                        void *context)
 {
+    const struct xl_record record = record_at(cursor->at);
+    const uint32_t site = xl_record_site(record);
     struct xl_source text_source;
-    struct xl_line line = {.wall = merge->latest};
-    size_t count = 0;
-    for (bool full = false; !full && merge->heap_size > 0; count++) {
-        struct xl_cursor *cursor = merge->heap[0];
-        const struct xl_record record = record_at(cursor->at);
-        __builtin_prefetch(cursor->at + XL_PREFETCH_DISTANCE);
-        line.wall = xl_wall_at(&merge->scale, cursor->ticks);
-        line.origin = &cursor->origin;
-        line.below_root = record.size & XL_RECORD_BELOW_ROOT;
-        if (XL_LIKELY(record.site >= XL_FIRST_SITE))
-            read_site_line(merge->sites[record.site], payload_at(cursor->at), &line);
-        else if (record.site == XL_RECORD_TEXT)
-            xl_message_unpack(payload_at(cursor->at), &text_source, &line);
-        else
-            xl_message_unpack(assemble(merge, cursor), &text_source, &line);
-        full = put(context, &line);
+    struct xl_line line;
+    __builtin_prefetch(cursor->at + XL_PREFETCH_DISTANCE);
+    line.wall = merge->latest = xl_wall_at(&merge->scale, cursor->ticks);
+    line.origin = &cursor->origin;
+    line.below_root = record.size & XL_RECORD_BELOW_ROOT;
+    if (XL_LIKELY(site >= XL_FIRST_SITE))
+        xl_site_unpack(merge->sites[site], payload_at(cursor->at), &line);
+    else if (site == XL_RECORD_TEXT)
+        xl_message_unpack(payload_at(cursor->at), &text_source, &line);
+    else
+        xl_message_unpack(assemble(merge, cursor), &text_source, &line);
+    const bool full = put(context, &line);
+    cursor->at += size_of(record);
+    return full;
+}
 
-        cursor->at += size_of(record);
+size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, xl_merge_put_records *put_records,
+                    void *context)
+{
+    struct xl_records records = {.sites = merge->sites, .scale = &merge->scale};
+    size_t count = 0;
+    for (bool full = false; !full && merge->heap_size > 0;) {
+        struct xl_cursor *cursor = merge->heap[0];
+        records.taken = 0;
+        if (put_records) {
+            records.at = cursor->at;
+            records.end = cursor->end;
+            records.base = cursor->base;
+            records.last_tick = last_tick_of_first(merge);
+            records.origin = &cursor->origin;
+            full = put_records(context, &records);
+        }
+        if (records.taken > 0) {
+            cursor->at = records.at;
+            merge->latest = records.latest;
+            count += records.taken;
+        } else {
+            full = put_line(merge, cursor, put, context);
+            count++;
+        }
         if (XL_UNLIKELY(!seek_line(merge, cursor)))
             cursor = merge->heap[--merge->heap_size];
         sift_down(merge, cursor);
     }
-    merge->latest = line.wall;
     return count;
 }
 

@@ -47,9 +47,14 @@ void xl_merge_begin(struct xl_merge *merge, const struct xl_timescale *scale, ui
 void xl_merge_add_lane(struct xl_merge *merge, uint32_t lane);
 void xl_merge_add_slot(struct xl_merge *merge, struct xl_page *slot);
 
-/* Hands lines to `put` until it returns true, or none is left. Returns how many. */
+/*
+ * Hands lines to `put` until it returns true, or none is left. Returns how many. Unless
+ * `put_records` is NULL, that is offered them first, many at a time.
+ */
 typedef bool xl_merge_put(void *context, const struct xl_line *line);
-size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, void *context);
+typedef bool xl_merge_put_records(void *context, struct xl_records *records);
+size_t xl_merge_run(struct xl_merge *merge, xl_merge_put *put, xl_merge_put_records *put_records,
+                    void *context);
 
 /* Moves the `staged` marks past the lines that were handed out. */
 void xl_merge_stage(struct xl_merge *merge);

@@ -10,7 +10,7 @@ static struct xl_span end_of_path(struct xl_span path)
     return path;
 }
 
-struct xl_source xl_source_of(const unsigned char *gate, enum crosslog_level level,
+struct xl_source xl_source_of(const struct crosslog_gate_v2 *gate, enum crosslog_level level,
                               const char *file, int line, const char *function)
 {
     struct xl_span name = xl_span_of(function);

@@ -1,183 +1,286 @@
 #include "buffer/sites.h"
 
+#include "buffer/capture.h"
+#include "buffer/catalog.h"
+#include "buffer/loggers.h"
 #include "buffer/registry.h"
-#include "os/memory.h"
 
-enum { BUCKETS = 1024, MOST_SIBLINGS = 8 };
+/* It is kept at most half full. */
+enum { FIRST_INDEX_SIZE = 256, INDEX_GROWTH = 4 };
 
-/* The state of a site that has no entry, and is not to ask for one again. */
-static const struct xl_site unplanned;
+const struct xl_site_index *_Atomic xl_site_index;
 
 /* These belong to the registry's lock. */
-static const struct xl_site **table;
-static size_t next_number = XL_FIRST_SITE;
-static size_t catalog_size;
-static struct xl_catalog *catalog; /* in the spool, if there is one */
-static size_t catalog_allocated;
-static struct xl_site *buckets[BUCKETS];
+static struct xl_site_index *writable;
+static size_t indexed;
 
-const struct xl_site *const *xl_sites_table(void)
+/* The gate in a handle that has no site, and is not to ask for one again. */
+static const struct crosslog_gate_v2 no_site;
+
+XL_INLINE uint64_t hash_of_numbers(const struct crosslog_gate_v2 *gate, enum crosslog_level level,
+                                   uint32_t line)
 {
-    if (!table)
-        table = xl_map(XL_SITE_NUMBERS * sizeof(const struct xl_site *));
-    return table;
+    return xl_mix_word((uint64_t)line << 32 | level, (uintptr_t)gate << 3);
 }
 
-static size_t strings_size(const struct xl_site *site)
+XL_INLINE uint64_t hash_of_place(const struct xl_site_key *key)
 {
-    return site->source.logger.size + site->source.file.size + site->source.function.size +
-           site->format.size;
+    const struct xl_source *const source = &key->source;
+    return xl_mix(hash_of_numbers(key->gate, source->level, source->line), source->file);
 }
 
-static void append_to_catalog(const struct xl_site *site)
+static uint64_t hash_of_key(const struct xl_site_key *key)
 {
-    const struct xl_source *const source = &site->source;
-    const struct xl_site_header header = {
-        .line = source->line,
-        .format_size = (uint16_t)site->format.size,
-        .level = (uint8_t)source->level,
-        .flags = site->has_fields ? XL_SITE_FIELDS : 0,
-        .logger_size = (uint8_t)source->logger.size,
-        .file_size = (uint8_t)source->file.size,
-        .function_size = (uint8_t)source->function.size,
-    };
-    char *out = catalog->entries + atomic_load_explicit(&catalog->size, memory_order_relaxed);
-    out = xl_copy(out, &header, sizeof header);
-    /* add() has put the four strings end to end. */
-    out = xl_copy(out, source->logger.data, strings_size(site));
-    /* Release: a kill must not leave the size ahead of the entries. */
-    atomic_store_explicit(&catalog->size, (uint32_t)(out - catalog->entries), memory_order_release);
+    return xl_mix(xl_mix(hash_of_place(key), key->source.function), key->format);
 }
 
-/* The spool is a sparse file. */
-static bool make_catalog_room(size_t size)
+XL_INLINE bool has_key(const struct xl_site *site, const struct xl_site_key *key)
 {
-    for (; catalog && catalog_allocated < offsetof(struct xl_catalog, entries) + size;
-         catalog_allocated += XL_PAGE_SIZE)
-        if (!xl_map_allocate((char *)catalog + catalog_allocated, XL_PAGE_SIZE))
-            return false;
+    const struct xl_site_key *const own = &site->key;
+    return own->gate == key->gate && own->source.line == key->source.line &&
+           own->source.level == key->source.level && own->has_fields == key->has_fields &&
+           !site->sibling_of && xl_span_equal(own->format, key->format) &&
+           xl_span_equal(own->source.file, key->source.file) &&
+           xl_span_equal(own->source.function, key->source.function);
+}
+
+static const struct xl_site *find(const struct xl_site_key *key)
+{
+    const struct xl_site_index *const index =
+        atomic_load_explicit(&xl_site_index, memory_order_acquire);
+    for (uint64_t hash = hash_of_key(key); index; hash++) {
+        const struct xl_site *const site = xl_site_in_slot(index, hash);
+        if (!site || has_key(site, key))
+            return site;
+    }
+    return NULL;
+}
+
+XL_INLINE bool is_same_text(struct xl_span copy, const char *text)
+{
+    return text ? strcmp(copy.data, text) == 0 : copy.size == 0;
+}
+
+const struct xl_site *xl_site_for_format(const struct crosslog_gate_v2 *gate,
+                                         enum crosslog_level level, const char *file, int line,
+                                         const char *function, const char *format)
+{
+    /* Spares most calls the hash of their strings. Release and acquire pass the site on. */
+    static const struct xl_site *_Atomic by_address[1024];
+    const uint64_t hash =
+        xl_mix_word(hash_of_numbers(gate, level, (uint32_t)line), (uintptr_t)format);
+    const struct xl_site *_Atomic *const slot = &by_address[hash % XL_LENGTH(by_address)];
+    const struct xl_site *site = atomic_load_explicit(slot, memory_order_acquire);
+    if (XL_LIKELY(site && site->key.gate == gate && site->key.source.level == level &&
+                  site->key.source.line == (uint32_t)line &&
+                  is_same_text(site->key.format, format) &&
+                  is_same_text(site->key.source.file, file) &&
+                  is_same_text(site->key.source.function, function)))
+        return site;
+    const struct xl_site_key key = xl_site_key_of(gate, level, file, line, function, format, false);
+    const struct xl_site *const found = find(&key);
+    if (found && found != site)
+        atomic_store_explicit(slot, found, memory_order_release);
+    return found;
+}
+
+/* Acquire: pairs with the release in fill_handle(), after which the summary never changes. */
+XL_INLINE const struct crosslog_gate_v2 *gate_in(const struct crosslog_site_v2 *handle)
+{
+    return __atomic_load_n(&handle->gate, __ATOMIC_ACQUIRE);
+}
+
+static uint32_t number_in(const struct crosslog_site_v2 *handle)
+{
+    return xl_summary_number(xl_summary_in(handle));
+}
+
+const struct xl_site *xl_site_of(const struct crosslog_site_v2 *handle,
+                                 const struct crosslog_gate_v2 *gate)
+{
+    const struct crosslog_gate_v2 *const first_gate = gate_in(handle);
+    if (first_gate == gate)
+        return xl_catalog_sites()[number_in(handle)];
+    return first_gate && first_gate != &no_site ? xl_sibling_of(xl_summary_in(handle), gate) : NULL;
+}
+
+static void insert(struct xl_site_index *index, const struct xl_site *site)
+{
+    uint64_t hash = site->sibling_of ? xl_sibling_hash(site->sibling_of, site->key.gate)
+                                     : hash_of_key(&site->key);
+    while (xl_site_in_slot(index, hash))
+        hash++;
+    atomic_store_explicit(&index->slots[hash & index->mask], site, memory_order_release);
+}
+
+static bool make_room_in_index(void)
+{
+    const size_t old_size = writable ? writable->mask + 1 : 0;
+    if (indexed < old_size / 2)
+        return true;
+    const size_t size = XL_MAX(old_size * INDEX_GROWTH, (size_t)FIRST_INDEX_SIZE);
+    struct xl_site_index *const index =
+        xl_registry_allocate(sizeof *index + size * sizeof *index->slots);
+    if (!index)
+        return false;
+    index->mask = size - 1;
+    for (size_t i = 0; i < old_size; i++)
+        if (xl_site_in_slot(writable, i))
+            insert(index, xl_site_in_slot(writable, i));
+    atomic_store_explicit(&xl_site_index, writable = index, memory_order_release);
     return true;
 }
 
-bool xl_sites_set_catalog(struct xl_catalog *empty)
+/* The memory is zeroed, so each gets a terminator. The entry's header is counted, and has room. */
+static void copy_strings(struct xl_site_key *key, char *out)
 {
-    struct xl_registry_lock held;
-    xl_registry_lock(&held);
-    catalog = empty;
-    catalog_allocated = 0;
-    const bool has_room = make_catalog_room(catalog_size);
-    catalog = has_room ? empty : NULL;
-    for (size_t number = XL_FIRST_SITE; catalog && number < next_number; number++)
-        append_to_catalog(table[number]);
-    xl_registry_unlock(&held);
-    return has_room;
-}
-
-static void copy_strings(struct xl_site *site, char *out)
-{
-    struct xl_span *const strings[] = {&site->source.logger, &site->source.file,
-                                       &site->source.function, &site->format};
+    struct xl_span *const strings[] = {&key->source.logger, &key->source.file,
+                                       &key->source.function, &key->format};
     for (size_t i = 0; i < XL_LENGTH(strings); i++) {
         const char *const copy = out;
-        out = xl_copy(out, strings[i]->data, strings[i]->size);
+        out = xl_copy(out, strings[i]->data, strings[i]->size) + 1;
         strings[i]->data = copy;
     }
 }
 
-static struct xl_site *add(const struct xl_site *wanted)
+static const struct xl_site *add(const struct xl_site_key *key, uint32_t sibling_of)
 {
-    const size_t entry_size = sizeof(struct xl_site_header) + strings_size(wanted);
-    const bool fits = next_number < XL_SITE_NUMBERS && wanted->format.size <= UINT16_MAX &&
-                      catalog_size + entry_size + XL_READ_SLACK <= sizeof catalog->entries &&
-                      make_catalog_room(catalog_size + entry_size);
-    const size_t plan_size = fits ? xl_plan_size(wanted->format) : 0;
-    const size_t extra = plan_size + strings_size(wanted) + XL_READ_SLACK;
-    struct {
-        struct xl_site site;
-        struct xl_arguments arguments;
-        uint64_t plan[];
-    } *const entry = plan_size ? xl_registry_allocate(sizeof *entry + extra) : NULL;
-    if (!entry)
+    const size_t plan_size = xl_plan_size(key->format);
+    const size_t entry_size = xl_catalog_entry_size(key);
+    const uint32_t number = plan_size && make_room_in_index() ? xl_catalog_reserve(entry_size) : 0;
+    struct xl_site *const site =
+        number ? xl_registry_allocate(sizeof *site + plan_size + entry_size) : NULL;
+    if (!site)
         return NULL;
-    struct xl_site *const site = memcpy(&entry->site, wanted, sizeof *site);
-    const struct xl_arguments *const arguments = &entry->arguments;
-    copy_strings(site, (char *)entry->plan + plan_size);
-    site->source.plan = xl_plan_compile(entry->plan, site->format, &entry->arguments);
-    site->source.serial = next_number;
-    site->number = (uint16_t)next_number;
-    site->fast_gate = site->source.level < CROSSLOG_LEVEL_ERROR ? site->gate : NULL;
-    site->arguments = arguments->list;
-    site->argument_count = arguments->count;
-    for (size_t i = 0; i < XL_MIN(arguments->count, (size_t)XL_SHAPE_ARGUMENTS); i++)
-        site->widths[i] = arguments->list[i].kind == XL_ARGUMENT_INT ? 4 : 8;
-    table[next_number++] = site;
-    catalog_size += entry_size;
-    if (catalog)
-        append_to_catalog(site);
+    *site = (struct xl_site){.key = *key, .number = number, .sibling_of = sibling_of};
+    copy_strings(&site->key, (char *)(site + 1) + plan_size);
+
+    struct xl_source *const source = &site->key.source;
+    struct xl_arguments arguments;
+    source->plan = xl_plan_compile(site + 1, site->key.format, &arguments);
+    source->serial = number;
+    source->logger_serial = xl_logger_serial(xl_logger_number(key->gate), source->level);
+    site->summary = xl_summarize(number, &arguments);
+    struct xl_argument *const list = xl_registry_allocate(arguments.count * sizeof *list);
+    if (!list)
+        return NULL;
+    site->arguments = memcpy(list, arguments.list, arguments.count * sizeof *list);
+    site->argument_count = arguments.count;
+    xl_catalog_add(site);
+    insert(writable, site);
+    indexed++;
     return site;
 }
 
-static bool same_place(const struct xl_site *a, const struct xl_site *b)
+/*
+ * Sites that are not a macro's first have quotas, so that they cannot fill the catalog. So has each
+ * cause of them, by its hash: a macro, a place in the source, or the buffer that holds a format.
+ * Attempts are what counts, which also bounds how often a call takes the lock in vain.
+ */
+enum { CAUSES = 2048, MOST_FOR_A_CAUSE = 1024 };
+
+enum kind {
+    SIBLING,
+    PLACED_FORMAT, /* a run-time format that is the first at its file and line */
+    OTHER_FORMAT,
+    KINDS,
+};
+
+static const struct {
+    uint32_t sites;
+    uint32_t bytes;
+} quotas[KINDS] = {{16384, 2 << 20}, {131072, 10 << 20}, {16384, 2 << 20}};
+
+static struct {
+    _Atomic uint32_t sites;
+    _Atomic uint32_t bytes;
+    _Atomic uint16_t by_cause[CAUSES];
+} used[KINDS];
+
+static bool quota_allows(enum kind kind, uint64_t cause)
 {
-    return a->source.line == b->source.line && a->source.level == b->source.level &&
-           a->has_fields == b->has_fields && xl_span_equal(a->format, b->format) &&
-           xl_span_equal(a->source.file, b->source.file) &&
-           xl_span_equal(a->source.function, b->source.function);
+    return used[kind].sites < quotas[kind].sites && used[kind].bytes < quotas[kind].bytes &&
+           used[kind].by_cause[cause % CAUSES] < MOST_FOR_A_CAUSE;
 }
 
-/* By content, so that a plugin that is loaded again and again does not fill the catalog. */
-static const struct xl_site *enter(const struct xl_site *wanted)
+static void charge(enum kind kind, uint64_t cause, const struct xl_site_key *key)
 {
-    const uint32_t hash = xl_hash(XL_HASH_SEED + wanted->source.line, wanted->format);
-    struct xl_site **link = &buckets[hash % BUCKETS];
-    while (*link && !same_place(*link, wanted))
-        link = &(*link)->next_in_bucket;
-    if (!*link)
-        *link = add(wanted);
-
-    struct xl_site *last = *link;
-    for (int siblings = 1; last && last->gate != wanted->gate && siblings < MOST_SIBLINGS;
-         siblings++) {
-        if (!atomic_load_explicit(&last->sibling, memory_order_relaxed))
-            atomic_store_explicit(&last->sibling, add(wanted), memory_order_release);
-        last = atomic_load_explicit(&last->sibling, memory_order_relaxed);
-    }
-    return *link && last ? *link : &unplanned;
+    used[kind].sites++;
+    used[kind].bytes += (uint32_t)xl_catalog_entry_size(key);
+    used[kind].by_cause[cause % CAUSES]++;
 }
 
-/* True when that settles it: with the entry, or with NULL if there is to be none. */
-static bool look_up(const struct xl_site **site, const unsigned char *gate)
+/* The next two guess from hashes. Races and collisions merely change when a format gets a site. */
+
+static bool is_new_place(uint64_t place)
 {
-    if (*site == &unplanned) {
-        *site = NULL;
-        return true;
-    }
-    int siblings = 0;
-    for (; *site && (*site)->gate != gate; siblings++)
-        *site = atomic_load_explicit(&(*site)->sibling, memory_order_acquire);
-    return *site || siblings == MOST_SIBLINGS;
+    static _Atomic uint32_t latest[CAUSES];
+    const uint32_t mark = (uint32_t)(place >> 32) | 1;
+    return latest[place % CAUSES] != mark && atomic_exchange(&latest[place % CAUSES], mark) != mark;
 }
 
-const struct xl_site *xl_site_find(struct crosslog_site_v1 *handle, const unsigned char *gate,
-                                   const char *format, bool has_fields)
+static bool was_seen_before(const struct xl_site_key *key)
 {
-    /* Acquire: pairs with the release below. */
-    const struct xl_site *site = __atomic_load_n(&handle->state, __ATOMIC_ACQUIRE);
-    if (look_up(&site, gate))
-        return site;
+    static _Atomic uint32_t seen[1024];
+    static _Atomic uint32_t collisions;
+    const uint64_t hash = hash_of_key(key);
+    const uint32_t mark = (uint32_t)(hash >> 32) | 1;
+    _Atomic uint32_t *const slot = &seen[hash % XL_LENGTH(seen)];
+    const uint32_t found = *slot;
+    /* If each newcomer took the slot, formats that come in turn would keep each other out. */
+    if (!found || found == mark || xl_mix_word(0, collisions++) % 4 == 0)
+        *slot = found == mark ? 0 : mark;
+    return found == mark;
+}
 
-    const struct xl_site wanted = {
-        .has_fields = has_fields,
-        .source = xl_source_of(gate, (enum crosslog_level)handle->level, handle->file, handle->line,
-                               handle->function),
-        .format = xl_span_of(format),
-        .gate = gate,
-    };
+/* A format that comes only once, as when a message is passed for one, is not worth a site. */
+static const struct xl_site *enter_run_time_format(const struct xl_site_key *key)
+{
+    const struct xl_source *const source = &key->source;
+    const uint64_t cause =
+        source->line ? hash_of_place(key) : xl_mix_word(0, (uintptr_t)key->format.data);
+    const enum kind kind = source->line && is_new_place(cause) ? PLACED_FORMAT : OTHER_FORMAT;
+    if (!quota_allows(kind, cause) || (kind == OTHER_FORMAT && !was_seen_before(key)) ||
+        !xl_plan_size(key->format))
+        return NULL;
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    site = enter(&wanted);
-    __atomic_store_n(&handle->state, site, __ATOMIC_RELEASE);
+    const struct xl_site *site = find(key);
+    if (!site) {
+        charge(kind, cause, key);
+        site = add(key, 0);
+    }
     xl_registry_unlock(&held);
-    look_up(&site, gate);
+    return site;
+}
+
+static void fill_handle(struct crosslog_site_v2 *handle, const struct xl_site_key *key)
+{
+    const struct xl_site *site = find(key);
+    if (site || (site = add(key, 0))) {
+        handle->steps = site->summary.steps;
+        handle->name = site->summary.name;
+    }
+    __atomic_store_n(&handle->gate, site ? key->gate : &no_site, __ATOMIC_RELEASE);
+}
+
+const struct xl_site *xl_site_enter(struct crosslog_site_v2 *handle, const struct xl_site_key *key)
+{
+    if (!handle)
+        return enter_run_time_format(key);
+    const struct crosslog_gate_v2 *const first_gate = gate_in(handle);
+    const struct xl_site *site = xl_site_of(handle, key->gate);
+    if (site || first_gate == &no_site || (first_gate && !quota_allows(SIBLING, number_in(handle))))
+        return site;
+
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    if (!gate_in(handle))
+        fill_handle(handle, key);
+    if (!(site = xl_site_of(handle, key->gate)) && gate_in(handle) != &no_site) {
+        charge(SIBLING, number_in(handle), key);
+        site = add(key, number_in(handle));
+    }
+    xl_registry_unlock(&held);
     return site;
 }

@@ -234,14 +234,23 @@ uint32_t xl_pool_available(const struct xl_store *store)
     return depth_from(store, (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed));
 }
 
-void xl_pool_prefetch(const struct xl_store *store)
+/* Has the cache fetch what taking the next page will touch, which the drain touched last. */
+XL_INLINE void prefetch(const struct xl_store *store, uint32_t top)
 {
-    const uint32_t top = (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed);
     if (top == XL_NO_PAGE)
         return;
     xl_prefetch_to_write(&store->links[top]);
     for (size_t offset = 0; offset < XL_PREFETCH_DISTANCE; offset += XL_CACHE_LINE)
         xl_prefetch_to_write((const char *)xl_page_at(store, top) + offset);
+}
+
+XL_HOT __attribute__((flatten)) uint32_t xl_pool_take_spare(struct xl_store *store)
+{
+    if (store->drain_each_page || xl_pool_is_filling(store))
+        return XL_NO_PAGE;
+    const uint32_t number = xl_pool_take(store, 1, XL_NO_TURN);
+    prefetch(store, (uint32_t)atomic_load_explicit(&store->pool, memory_order_relaxed));
+    return number;
 }
 
 static void push(struct xl_store *store, uint32_t number)

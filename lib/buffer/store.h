@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 
 enum { XL_LANES = 4096, XL_NO_PAGE = 0 };
 
@@ -120,8 +120,8 @@ uint32_t xl_pool_available(const struct xl_store *store);
 /* Adds pages to a pool in a sparse file. False if it has all that it will get. */
 bool xl_pool_grow(struct xl_store *store);
 
-/* Has the cache fetch what taking the next page will touch, which the drain touched last. */
-void xl_pool_prefetch(const struct xl_store *store);
+/* A page for the fast path, unless a full page calls for a drain. */
+uint32_t xl_pool_take_spare(struct xl_store *store);
 
 /* Whether enough of the pool is in use to be worth a drain before its time. */
 bool xl_pool_is_filling(const struct xl_store *store);

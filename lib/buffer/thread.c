@@ -18,7 +18,7 @@ static struct xl_identity shared_identity;
 static struct xl_thread first_chunk[XL_THREADS_IN_CHUNK] = {{.identity = &shared_identity}};
 
 struct xl_thread *xl_thread_chunks[XL_THREADS / XL_THREADS_IN_CHUNK] = {first_chunk};
-_Alignas(XL_CACHE_LINE) _Atomic uint64_t xl_epoch = XL_NO_EPOCH + 1;
+_Alignas(XL_CACHE_LINE) _Atomic uint32_t xl_epoch = XL_NO_EPOCH + 1;
 XL_THREAD_LOCAL struct xl_thread *xl_self = &unregistered;
 
 /* The registry's lock guards changes to these, and orders an entry's owners. */
@@ -74,6 +74,8 @@ bool xl_thread_claim(void)
     memset(thread->identity, 0, offsetof(struct xl_identity, context));
     xl_thread_default_name(thread->identity);
     thread->origin_written = false;
+    thread->fast_below = 0;
+    atomic_store_explicit(&thread->direct_epoch, XL_NO_EPOCH, memory_order_relaxed);
     atomic_store_explicit(&thread->fast_epoch, XL_NO_EPOCH, memory_order_relaxed);
 
     toggle_taken(thread);
@@ -111,7 +113,7 @@ struct xl_origin xl_thread_origin(struct xl_identity *fallback)
 
 void xl_invalidate_fast_path(void)
 {
-    atomic_fetch_add(&xl_epoch, 1);
+    atomic_fetch_add(&xl_epoch, 2);
 }
 
 bool xl_threads_are_idle(void)
@@ -158,6 +160,7 @@ void xl_threads_forked(void)
 
     toggle_taken(xl_self);
     struct xl_identity *const identity = xl_self->identity;
+    identity->serial = 0;
     if (identity->named)
         identity->tid = xl_tid();
     else

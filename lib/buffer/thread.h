@@ -31,6 +31,7 @@ enum xl_context {
 /* What an ORIGIN record says. Only its thread touches it, though perhaps from a handler. */
 struct xl_identity {
     uint64_t tick_offset; /* its `base`, less the counter reading that this stands for */
+    uint64_t serial;      /* for a line that takes no page: see xl_origin. 0 after any change */
     uint32_t tid;
     uint8_t name_size;
     bool named; /* by crosslog_name_thread() */
@@ -41,13 +42,18 @@ struct xl_identity {
     char context[XL_CONTEXT_MAX];
 };
 
+/* What the fast path stamps records with. A thread that has no fast path need not pay for that. */
+enum xl_fast_clock { XL_NO_CLOCK, XL_BY_CYCLES, XL_BY_UPTIME };
+
 /* One cache line, which only its thread writes. The index of an entry is also its lane. */
 struct xl_thread {
-    _Alignas(XL_CACHE_LINE) _Atomic uint64_t fast_epoch;
-    _Atomic uint8_t context; /* release on leaving a log call, for xl_threads_are_idle() */
-    bool origin_written;     /* the page's latest ORIGIN is this thread as it is now */
+    _Alignas(XL_CACHE_LINE) _Atomic uint32_t fast_epoch;
+    _Atomic uint32_t direct_epoch; /* the same, or none: see buffer/fast.h */
+    _Atomic uint8_t context;       /* release on leaving a log call, for xl_threads_are_idle() */
+    bool origin_written;           /* the page's latest ORIGIN is this thread as it is now */
     uint16_t index;
-    uint32_t page_number;
+    uint8_t fast_below; /* the lowest level that has no fast path */
+    uint8_t clock;      /* an xl_fast_clock */
     char *cursor;
     struct xl_page *page;
     uint64_t base;          /* the counter reading of the latest ORIGIN */
@@ -67,7 +73,9 @@ static inline struct xl_thread *xl_thread_at(uint32_t index)
 
 extern XL_HIDDEN _Atomic uint32_t xl_threads_extent; /* one past the highest entry ever used */
 extern XL_HIDDEN _Atomic uint32_t xl_threads_alive;  /* how many threads have an entry now */
-extern XL_HIDDEN _Atomic uint64_t xl_epoch;
+
+/* Always odd. A copy is too old for the fast path long before this comes round to it again. */
+extern XL_HIDDEN _Atomic uint32_t xl_epoch;
 
 /* Never NULL: until it has an entry, a thread points at one that refuses the fast path. */
 extern XL_HIDDEN XL_THREAD_LOCAL struct xl_thread *xl_self;

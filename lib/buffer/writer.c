@@ -23,7 +23,7 @@ static char *copy_payload(char *out, struct source *from, size_t size)
     return out;
 }
 
-static char *put_record(char *out, uint32_t ticks, uint16_t site, uint16_t flags,
+static char *put_record(char *out, uint32_t ticks, uint32_t site, uint16_t flags,
                         struct source *from, size_t size)
 {
     out = xl_record_put(out, ticks, site, (sizeof(struct xl_record) + size) | flags);
@@ -36,7 +36,7 @@ size_t xl_origin_size(const struct xl_origin *origin)
            origin->context.size;
 }
 
-static char *put_origin(char *out, const struct xl_origin *origin, uint64_t base)
+XL_INLINE char *put_origin(char *out, const struct xl_origin *origin, uint64_t base)
 {
     const struct xl_origin_header header = {
         .base = base,
@@ -49,10 +49,9 @@ static char *put_origin(char *out, const struct xl_origin *origin, uint64_t base
     return xl_copy(out, origin->context.data, origin->context.size);
 }
 
-static void move_to(struct xl_thread *writer, const struct xl_store *store, uint32_t number,
-                    uint64_t sequence)
+XL_INLINE void move_to(struct xl_thread *writer, const struct xl_store *store, uint32_t number,
+                       uint64_t sequence)
 {
-    writer->page_number = number;
     writer->page = xl_page_at(store, number);
     XL_ASSERT(writer->page->committed == 0 && writer->page->staged == 0);
     writer->page->sequence = sequence;
@@ -60,12 +59,18 @@ static void move_to(struct xl_thread *writer, const struct xl_store *store, uint
     writer->cursor = writer->page->records;
 }
 
+static struct xl_link *link_of(struct xl_store *store, const struct xl_thread *writer)
+{
+    return &store->links[xl_page_number(store, writer->page)];
+}
+
 static void open_lane(struct xl_thread *writer, struct xl_store *store)
 {
-    move_to(writer, store, store->pool_pages + 1 + writer->index, 1);
+    const uint32_t own_page = store->pool_pages + 1 + writer->index;
+    move_to(writer, store, own_page, 1);
     writer->store = store;
     writer->origin_written = false;
-    atomic_store_explicit(&store->heads[writer->index], writer->page_number, memory_order_release);
+    atomic_store_explicit(&store->heads[writer->index], own_page, memory_order_release);
 }
 
 static void set_base(struct xl_thread *writer, struct xl_stamp now)
@@ -78,7 +83,7 @@ static void set_base(struct xl_thread *writer, struct xl_stamp now)
 static bool write_in_place(struct xl_thread *writer, const struct xl_origin *origin,
                            const struct xl_draft *draft)
 {
-    const size_t room = (size_t)(xl_writer_limit(writer) - writer->cursor);
+    const size_t room = xl_writer_room(writer);
     const size_t size = sizeof(struct xl_record) + draft->size;
     if (size > room)
         return false;
@@ -94,12 +99,14 @@ static bool write_in_place(struct xl_thread *writer, const struct xl_origin *ori
         set_base(writer, now);
     }
     struct source from = {.piece = draft->pieces};
-    xl_writer_publish(writer, put_record(out, (uint32_t)(counter - writer->base), draft->site,
-                                         draft->flags, &from, draft->size));
+    xl_writer_commit(writer, writer->page,
+                     put_record(out, (uint32_t)(counter - writer->base), draft->site, draft->flags,
+                                &from, draft->size));
+    xl_writer_count(writer);
     return true;
 }
 
-static uint16_t part_kind(bool first, bool last)
+static uint32_t part_kind(bool first, bool last)
 {
     if (first)
         return XL_RECORD_FIRST_PART;
@@ -118,7 +125,7 @@ static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
             return false;
     XL_STEP("publish: pages taken");
 
-    struct xl_link *const tail = &store->links[writer->page_number];
+    struct xl_link *const tail = link_of(store, writer);
     struct source from = {.piece = draft->pieces};
     size_t left = draft->size;
     const struct xl_stamp now = xl_stamp();
@@ -136,31 +143,47 @@ static bool write_in_new_pages(struct xl_thread *writer, struct xl_store *store,
                               (uint16_t)(writer->cursor - writer->page->records),
                               memory_order_release);
         number = last ? XL_NO_PAGE : xl_pool_following(store, number);
-        atomic_store_explicit(&store->links[writer->page_number].next, number,
-                              memory_order_relaxed);
+        atomic_store_explicit(&link_of(store, writer)->next, number, memory_order_relaxed);
         XL_STEP("publish: page filled");
     }
     atomic_store_explicit(&tail->next, first, memory_order_release);
-    xl_writer_publish(writer, writer->cursor);
+    xl_writer_commit(writer, writer->page, writer->cursor);
+    xl_writer_count(writer);
     return true;
 }
 
-bool xl_writer_next_page(struct xl_thread *writer, uint64_t base)
+/* It is committed at once, since no line may follow it in this page. */
+XL_INLINE void commit_origin(struct xl_thread *writer, const struct xl_origin *origin,
+                             uint64_t base)
+{
+    writer->base = base;
+    writer->cursor = put_origin(writer->cursor, origin, base + writer->identity->tick_offset);
+    writer->origin_written = true;
+    atomic_store_explicit(&writer->page->committed,
+                          (uint16_t)(writer->cursor - writer->page->records), memory_order_release);
+}
+
+XL_HOT bool xl_writer_next_page(struct xl_thread *writer, uint64_t base)
 {
     struct xl_store *const store = writer->store;
-    if (store->drain_each_page || xl_pool_is_filling(store))
-        return false;
-    const uint32_t number = xl_pool_take(store, 1, XL_NO_TURN);
+    const uint32_t number = xl_pool_take_spare(store);
     if (number == XL_NO_PAGE)
         return false;
-    struct xl_link *const tail = &store->links[writer->page_number];
+    struct xl_link *const tail = link_of(store, writer);
     const struct xl_origin origin = xl_identity_origin(writer->identity);
     move_to(writer, store, number, writer->page->sequence + 1);
-    writer->base = base;
-    writer->cursor = put_origin(writer->cursor, &origin, base + writer->identity->tick_offset);
+    commit_origin(writer, &origin, base);
     atomic_store_explicit(&tail->next, number, memory_order_release);
     XL_STEP("publish: page turned");
-    xl_pool_prefetch(store);
+    return true;
+}
+
+bool xl_writer_renew_origin(struct xl_thread *writer, uint64_t base)
+{
+    const struct xl_origin origin = xl_identity_origin(writer->identity);
+    if (xl_origin_size(&origin) > xl_writer_room(writer))
+        return false;
+    commit_origin(writer, &origin, base);
     return true;
 }
 

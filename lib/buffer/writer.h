@@ -11,29 +11,40 @@ XL_INLINE char *xl_writer_limit(const struct xl_thread *writer)
 }
 
 /* Returns where the payload goes. */
-XL_INLINE char *xl_record_put(char *at, uint32_t ticks, uint16_t site, size_t size)
+XL_INLINE char *xl_record_put(char *at, uint32_t ticks, uint32_t site, size_t size)
 {
-    const struct xl_record record = {.ticks = ticks, .site = site, .size = (uint16_t)size};
+    const struct xl_record record = xl_record_of(ticks, site, size);
     memcpy(at, &record, sizeof record);
     return at + sizeof record;
 }
 
-/* Makes one line, which ends at `end`, visible to the drain and to a spool's reader. */
-XL_INLINE void xl_writer_publish(struct xl_thread *writer, char *end)
+XL_INLINE size_t xl_writer_room(const struct xl_thread *writer)
 {
-    struct xl_page *const page = writer->page;
-    const uint64_t lines = atomic_load_explicit(&writer->lines, memory_order_relaxed);
+    return (size_t)(xl_writer_limit(writer) - writer->cursor);
+}
+
+/*
+ * These two publish one line, which ends at `end`: to a spool's reader, and then to the drain. Both
+ * releases pair with the acquires in buffer/merge.c and drain/pass.c.
+ */
+
+XL_INLINE void xl_writer_commit(struct xl_thread *writer, struct xl_page *page, char *end)
+{
     writer->cursor = end;
     XL_STEP("publish: record written");
-    /* Both releases pair with the acquires in buffer/merge.c and drain/pass.c. */
     atomic_store_explicit(&page->committed, (uint16_t)(end - page->records), memory_order_release);
+}
+
+XL_INLINE void xl_writer_count(struct xl_thread *writer)
+{
+    const uint64_t lines = atomic_load_explicit(&writer->lines, memory_order_relaxed);
     atomic_store_explicit(&writer->lines, lines + 1, memory_order_release);
     XL_STEP("publish: committed");
 }
 
 /* A record to be written. Only a TEXT record may be larger than a page has room for. */
 struct xl_draft {
-    uint16_t site;
+    uint32_t site;
     uint16_t flags; /* XL_RECORD_BELOW_ROOT */
     const struct xl_span *pieces;
     size_t size;   /* of the pieces together */
@@ -51,8 +62,14 @@ enum xl_writer_result xl_lane_write(struct xl_store *store, const struct xl_orig
 enum xl_writer_result xl_shared_lane_write(struct xl_store *store, const struct xl_origin *origin,
                                            const struct xl_draft *draft);
 
-/* For the fast path, which must then write a line. False if a full page calls for a drain. */
+/*
+ * For the fast path, which must then count a line, since the drain looks only at lanes that have.
+ * False if a full page calls for a drain.
+ */
 bool xl_writer_next_page(struct xl_thread *writer, uint64_t base);
+
+/* Also for the fast path: writes an ORIGIN record at the cursor. False without room. */
+bool xl_writer_renew_origin(struct xl_thread *writer, uint64_t base);
 
 /* What an ORIGIN record takes. */
 size_t xl_origin_size(const struct xl_origin *origin);

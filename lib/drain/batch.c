@@ -12,7 +12,7 @@ static bool fill(struct xl_drainer *drainer)
     struct xl_batch *const batch = drainer->batch;
     struct xl_merge *const merge = drainer->merge;
     const uint64_t first = xl_merge_reached(merge);
-    const size_t lines = xl_merge_run(merge, drainer->put, drainer);
+    const size_t lines = xl_merge_run(merge, drainer->put, drainer->put_records, drainer);
     XL_STEP("drain: encoded");
     if (!enter_unsafe(drainer->role)) {
         xl_sinks_discard(drainer->role);

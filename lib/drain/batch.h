@@ -36,7 +36,8 @@ struct xl_drainer {
     xl_merge_put *put;
     void (*before_write)(struct xl_drainer *drainer);
     enum xl_verdict (*after_write)(struct xl_drainer *drainer, struct xl_outcome *outcome);
-    /* May be NULL. */
+    /* These may be NULL. */
+    xl_merge_put_records *put_records;
     void (*after_commit)(struct xl_drainer *drainer, const struct xl_outcome *outcome);
 };
 

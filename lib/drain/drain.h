@@ -19,6 +19,12 @@ bool xl_pass_attach(struct xl_store *store);
 /* Returns the number of lines that it found. `is_final` says that the process is about to end. */
 size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome);
 
+/*
+ * A pass for one line of the calling thread that is in no page, with no merge and no commit. It
+ * stamps the line. False, with nothing done, if other lines are pending or there is a spool.
+ */
+bool xl_pass_line(const struct xl_line *line, struct xl_outcome *outcome);
+
 /* Whether every batch so far has been committed. */
 bool xl_pass_is_between_batches(void);
 

@@ -1,5 +1,6 @@
 #include "drain/drain.h"
 
+#include "buffer/catalog.h"
 #include "buffer/store.h"
 #include "buffer/thread.h"
 #include "drain/batch.h"
@@ -38,7 +39,7 @@ static uint32_t lanes_in_use(const struct xl_store *store)
     return XL_MIN(threads, store->lanes);
 }
 
-/* Acquire: pairs with the release in xl_writer_publish(). */
+/* Acquire: pairs with the release in xl_writer_count(). */
 static uint64_t lines_in(uint32_t lane)
 {
     return atomic_load_explicit(&xl_thread_at(lane)->lines, memory_order_acquire);
@@ -80,6 +81,14 @@ static bool put(void *drainer, const struct xl_line *line)
 {
     XL_STEP("drain: line read");
     return xl_sinks_put(((const struct xl_drainer *)drainer)->role, line);
+}
+
+static bool put_records(void *drainer, struct xl_records *records)
+{
+    const bool full = xl_sinks_put_records(((const struct xl_drainer *)drainer)->role, records);
+    if (records->taken > 0)
+        XL_STEP("drain: line read");
+    return full;
 }
 
 /* Before the write, so that a flush which sees its goal reached finds the notice too. */
@@ -189,12 +198,13 @@ static void attach_reader(struct reader *reader, enum xl_role role, struct xl_st
         .merge = &reader->merge,
         .batch = &state->batch,
         .put = put,
+        .put_records = put_records,
         .before_write = report_losses,
         .after_write = judge,
         .after_commit = role == XL_PRIMARY ? free_and_announce : NULL,
     };
     reader->merge.store = store;
-    reader->merge.sites = xl_sites_table();
+    reader->merge.sites = xl_catalog_sites();
     reader->merge.assembly = store->assembly[role];
     reader->merge.pid = xl_pid();
     reader->merge.latest = INT64_MIN;
@@ -216,7 +226,7 @@ bool xl_pass_attach(struct xl_store *store)
         xl_event_announce(&xl_passes.progress);
         return true;
     }
-    if (!xl_sites_table() || (!state && !(state = xl_map(sizeof *state))))
+    if (!xl_catalog_sites() || (!state && !(state = xl_map(sizeof *state))))
         return false;
     state->batch = (struct xl_batch){.journal = &xl_spool_journal};
     state->is_sent = true;
@@ -274,6 +284,45 @@ size_t xl_pass(enum xl_role role, bool is_final, struct xl_outcome *outcome)
     const size_t lines = pass(role, is_final, outcome);
     xl_host_resume_signals(&mask);
     return lines;
+}
+
+/* Above the serials that a live merge counts, and below those that it makes from places. */
+static uint64_t own_origin_serial(void)
+{
+    static uint64_t last = UINT64_C(1) << 61;
+    struct xl_identity *const identity = xl_self->identity;
+    if (!identity->serial)
+        identity->serial = ++last;
+    return identity->serial;
+}
+
+bool xl_pass_line(const struct xl_line *line, struct xl_outcome *outcome)
+{
+    if (!xl_owner_begin_pass() || !xl_pass_is_between_batches() || xl_spool_journal.header ||
+        !xl_pass_is_clear())
+        return false;
+    struct reader *const reader = &state->readers[XL_PRIMARY];
+    struct xl_origin origin = *line->origin;
+    origin.serial = own_origin_serial();
+    origin.pid = reader->merge.pid;
+    struct xl_line stamped = *line;
+    stamped.origin = &origin;
+    stamped.wall = reader->merge.latest = xl_wall_after(reader->merge.latest);
+    put(&reader->drainer, &stamped);
+    if (!xl_owner_enter_unsafe(XL_PRIMARY)) {
+        xl_sinks_discard(XL_PRIMARY);
+        return false;
+    }
+    xl_count(XL_ACCEPTED, 1);
+    atomic_store_explicit(&state->is_sent, false, memory_order_relaxed);
+    xl_sinks_seal(XL_PRIMARY, false);
+    xl_owner_leave_unsafe(XL_PRIMARY);
+
+    /* What a sink does not take stays sealed there, for the next pass. */
+    report_losses(&reader->drainer);
+    xl_sinks_write(XL_PRIMARY, NULL, outcome);
+    note_waiting(outcome);
+    return true;
 }
 
 bool xl_pass_is_between_batches(void)

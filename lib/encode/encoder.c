@@ -1,25 +1,30 @@
 /*
  * A line is a frame (see layout.h) with its gaps filled. Frames are kept in a direct-mapped cache,
- * so most lines cost two copies, six digits, and their own message and fields.
+ * so most lines cost two copies, six digits, and their own message and fields. Once a thread's
+ * context changes, its frames leave that out for the rest of the second, and each line adds it.
  */
 #include "encode/encoder.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+#include "buffer/clock.h"
+#include "buffer/sites.h"
+#include "buffer/store.h"
 #include "encode/layout.h"
 #include "os/memory.h"
 #include "os/sys.h"
 #include "text/escape.h"
-#include "text/scan.h"
+#include "text/render.h"
 #include "text/utf8.h"
 
-enum { SLOTS = 128, SLOT_PIECES = 880, HEAD_CHUNK = 64, WORD_BITS = 64 };
+enum { SLOTS = 128, SLOT_PIECES = 872, HEAD_CHUNK = 64, WORD_BITS = 64 };
 
 /* Fifteen cache lines: an odd number, which spreads the slots over the processor's cache sets. */
 struct slot {
     uint64_t source; /* 0 when the slot is empty */
-    uint64_t origin;
+    uint64_t origin; /* 0 when the frame leaves the context out */
+    uint64_t thread; /* the origin's other serial */
     uint64_t second; /* the wall time at which it began */
     struct xl_frame frame;
     char pieces[SLOT_PIECES];
@@ -34,6 +39,7 @@ struct xl_encoder {
     struct slot slots[SLOTS];
     uint64_t used[SLOTS / WORD_BITS]; /* so that a reset touches no other slot's page */
     struct xl_layout layout;
+    bool shows_location; /* or else all sites of a logger and a level share their frames */
     size_t max_line;
     size_t mapped_size;
     struct xl_timestamp stamp;
@@ -70,7 +76,16 @@ static XL_NOINLINE char *put_text(char *out, const struct xl_line *line, size_t 
     bool cut = line->cut;
     const struct xl_span text = {line->body.data,
                                  trim(line->body.data, line->body.size, limit, &cut)};
-    return mark(xl_escape(out, text, escaping), cut);
+    const bool plain = xl_copy_if_plain(out, text, XL_STOP_QUOTES);
+    return mark(plain ? out + text.size : xl_escape(out, text, escaping), cut);
+}
+
+XL_INLINE char *end_message(char *out, struct xl_rendered rendered, const struct xl_frame *frame,
+                            size_t limit)
+{
+    if (XL_LIKELY(rendered.plain && rendered.size <= limit))
+        return out + rendered.size - rendered.newline;
+    return finish_message(out, rendered.size, limit, frame->escaping);
 }
 
 XL_INLINE char *put_message(char *out, const struct xl_frame *frame, const struct xl_line *line,
@@ -79,22 +94,24 @@ XL_INLINE char *put_message(char *out, const struct xl_frame *frame, const struc
     const struct xl_plan *const plan = line->source->plan;
     if (!plan)
         return put_text(out, line, limit, frame->escaping);
-    const struct xl_rendered rendered = xl_plan_render(plan, line->body.data, out, limit + 1);
-    if (XL_LIKELY(rendered.plain && rendered.size <= limit))
-        return out + rendered.size - rendered.newline;
-    return finish_message(out, rendered.size, limit, frame->escaping);
+    return end_message(out, xl_plan_render(plan, line->body.data, out, limit + 1), frame, limit);
 }
 
-XL_INLINE char *put_fields(char *out, const struct xl_frame *frame, struct xl_span fields,
-                           const char *start)
+/* `context` is empty unless the frame leaves it out. */
+XL_INLINE char *put_fields(char *out, const struct xl_frame *frame, struct xl_span context,
+                           struct xl_span fields, const char *start)
 {
     if (frame->fields_style == XL_FIELDS_JSON) {
         struct xl_keys keys = frame->keys;
+        if (context.size > 0)
+            out = xl_put_json_fields(out, context, start, &keys);
         return xl_put_json_fields(out, fields, start, &keys);
     }
-    if (frame->fields_style == XL_FIELDS_HIDDEN || fields.size == 0)
+    if (frame->fields_style == XL_FIELDS_HIDDEN || context.size + fields.size == 0)
         return out;
-    char *end = xl_put_text_fields(out, fields);
+    char *end = context.size > 0 ? xl_put_text_fields(out, context) : out;
+    if (fields.size > 0)
+        end = xl_put_text_fields(end, fields);
     if (frame->fields_style == XL_FIELDS_TEXT_UNSPACED)
         memmove(out, out + 1, (size_t)(--end - out));
     return end;
@@ -110,40 +127,65 @@ XL_INLINE char *put_pieces(char *out, const struct xl_frame *frame, const char *
 
 static XL_NOINLINE char *fill_with_fields(char *start, const struct xl_frame *frame,
                                           const char *pieces, const struct xl_line *line,
-                                          size_t max_line)
+                                          struct xl_span context, size_t max_line)
 {
     char *out = start + frame->ends[0];
     if (frame->fields_first)
-        out = put_fields(out, frame, line->fields, start);
+        out = put_fields(out, frame, context, line->fields, start);
     else
         out = put_message(out, frame, line, max_line);
     out = put_pieces(out, frame, pieces, 1, 1);
     if (frame->fields_first)
         out = put_message(out, frame, line, max_line);
     else
-        out = put_fields(out, frame, line->fields, start);
+        out = put_fields(out, frame, context, line->fields, start);
     return put_pieces(out, frame, pieces, 2, 2);
 }
 
 /* Writes a frame's pieces with the line's own parts between them. */
 XL_INLINE char *fill(char *start, const struct xl_frame *frame, const char *pieces,
-                     const struct xl_line *line, size_t max_line, uint64_t nanoseconds)
+                     const struct xl_line *line, struct xl_span context, size_t max_line,
+                     uint64_t nanoseconds)
 {
     char *const out = xl_copy_chunks(start, pieces, frame->ends[0], HEAD_CHUNK);
     xl_put_microseconds(start + frame->microseconds, (uint32_t)nanoseconds);
-    if (line->fields.size > 0 || frame->fields_first)
-        return fill_with_fields(start, frame, pieces, line, max_line);
+    if (context.size + line->fields.size > 0 || frame->fields_first)
+        return fill_with_fields(start, frame, pieces, line, context, max_line);
     return put_pieces(put_message(out, frame, line, max_line), frame, pieces, 1, 2);
 }
 
-/* Finished text comes with no serial, but most of it has a source that is only a level. */
-XL_INLINE uint64_t key_of(const struct xl_source *source)
+XL_INLINE uint64_t serial_of(const struct xl_encoder *encoder, const struct xl_source *source)
+{
+    return encoder->shows_location ? source->serial : source->logger_serial;
+}
+
+/* Finished text comes with no serial, but most of it shows nothing of its source but a level. */
+XL_INLINE uint64_t key_of(const struct xl_encoder *encoder, const struct xl_source *source)
 {
     if (XL_LIKELY(source->serial != 0))
-        return source->serial;
-    const bool bare =
-        source->line + source->logger.size + source->file.size + source->function.size == 0;
+        return serial_of(encoder, source);
+    const bool has_location = source->line + source->file.size + source->function.size > 0;
+    const bool bare = source->logger.size == 0 && !(has_location && encoder->shows_location);
     return bare ? UINT64_MAX - source->level : 0;
+}
+
+XL_INLINE struct slot *slot_for(struct xl_encoder *encoder, uint64_t source, uint32_t thread)
+{
+    struct slot *slot = &encoder->slots[(source + thread * 37) % SLOTS];
+    /* Hides where the pointer came from, or gcc works it out again for each member. */
+    __asm__("" : "+r"(slot));
+    return slot;
+}
+
+XL_INLINE bool serves(const struct slot *slot, uint64_t source, const struct xl_origin *origin)
+{
+    return slot->source == source &&
+           (slot->origin ? slot->origin == origin->serial : slot->thread == origin->thread_serial);
+}
+
+XL_INLINE struct xl_span context_left_out(const struct slot *slot, const struct xl_origin *origin)
+{
+    return (struct xl_span){origin->context.data, slot->origin ? 0 : origin->context.size};
 }
 
 /* Lays a frame out, keeps it in `slot` if it can serve again, and fills it. */
@@ -153,32 +195,110 @@ static XL_NOINLINE char *encode_afresh(struct xl_encoder *encoder, const struct 
     const size_t index = (size_t)(slot - encoder->slots);
     encoder->used[index / WORD_BITS] |= UINT64_C(1) << index % WORD_BITS;
     atomic_signal_fence(memory_order_seq_cst);
+    struct xl_origin origin = *line->origin;
+    const bool leaves_context_out = slot->source && origin.thread_serial &&
+                                    slot->thread == origin.thread_serial && slot->origin &&
+                                    slot->origin != origin.serial;
+    const struct xl_span context = {origin.context.data,
+                                    leaves_context_out ? origin.context.size : 0};
+    origin.context.size -= context.size;
+    struct xl_line framed = *line;
+    framed.origin = &origin;
+
     struct xl_frame *const frame = &slot->frame;
-    xl_frame_lay_out(frame, encoder->pieces, &encoder->stamp, &encoder->layout, line);
+    xl_frame_lay_out(frame, encoder->pieces, &encoder->stamp, &encoder->layout, &framed);
     const size_t size = frame->ends[XL_PIECES - 1];
     const uint64_t nanoseconds = xl_within_second(line->wall);
     const bool reusable =
-        line->origin->serial != 0 && !frame->time_is_fixed && size + XL_BLOCK <= SLOT_PIECES;
-    slot->source = reusable ? key_of(line->source) : 0;
-    slot->origin = line->origin->serial;
+        origin.serial != 0 && !frame->time_is_fixed && size + XL_BLOCK <= SLOT_PIECES;
+    slot->source = reusable ? key_of(encoder, line->source) : 0;
+    slot->origin = leaves_context_out ? 0 : origin.serial;
+    slot->thread = origin.thread_serial;
     slot->second = (uint64_t)line->wall - nanoseconds;
     if (reusable)
         memcpy(slot->pieces, encoder->pieces, size);
-    return fill(out, frame, encoder->pieces, line, encoder->max_line, nanoseconds);
+    return fill(out, frame, encoder->pieces, line, context, encoder->max_line, nanoseconds);
 }
 
 char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *out)
 {
-    const uint64_t source = key_of(line->source);
-    const uint64_t origin = line->origin->serial;
-    struct slot *slot = &encoder->slots[(source + line->origin->thread * 37) % SLOTS];
-    /* Hides where the pointer came from, or gcc works it out again for each member. */
-    __asm__("" : "+r"(slot));
+    const uint64_t source = key_of(encoder, line->source);
+    struct slot *const slot = slot_for(encoder, source, line->origin->thread);
     const uint64_t nanoseconds = (uint64_t)line->wall - slot->second;
-    if (XL_UNLIKELY(source == 0 || slot->source != source || slot->origin != origin ||
-                    nanoseconds >= XL_SECOND))
+    if (XL_UNLIKELY(source == 0 || !serves(slot, source, line->origin) || nanoseconds >= XL_SECOND))
         return encode_afresh(encoder, line, out, slot);
-    return fill(out, &slot->frame, slot->pieces, line, encoder->max_line, nanoseconds);
+    return fill(out, &slot->frame, slot->pieces, line, context_left_out(slot, line->origin),
+                encoder->max_line, nanoseconds);
+}
+
+static XL_NOINLINE char *fill_from_record(char *out, const struct slot *slot,
+                                          const struct xl_site *site, struct xl_span payload,
+                                          const struct xl_origin *origin, size_t max_line)
+{
+    struct xl_line line;
+    xl_site_unpack(site, payload, &line);
+    return fill_with_fields(out, &slot->frame, slot->pieces, &line, context_left_out(slot, origin),
+                            max_line);
+}
+
+XL_HOT void xl_encode_records(struct xl_encoder *encoder, struct xl_records *records,
+                              struct xl_encoded *lines)
+{
+    const struct xl_timescale scale = *records->scale;
+    const char *at = records->at;
+    char *out = lines->out;
+    size_t taken = 0;
+    /* Most records repeat the site of the one before, which has then been checked. */
+    const uint32_t none = XL_RECORD_SIZE_MASK << 16;
+    uint32_t known = none;
+    const struct xl_site *site = NULL;
+    const struct slot *slot = NULL;
+    bool has_fields = false;
+    for (; at < records->end && out < lines->full && taken < lines->most; taken++) {
+        struct xl_record record;
+        memcpy(&record, at, sizeof record);
+        const uint32_t name = (uint32_t)(record.size & ~XL_RECORD_SIZE_MASK) << 16 | record.site;
+        if (name != known) {
+            if (xl_record_site(record) < XL_FIRST_SITE || (record.size & XL_RECORD_BELOW_ROOT))
+                break;
+            site = records->sites[xl_record_site(record)];
+            const uint64_t source = serial_of(encoder, &site->key.source);
+            slot = slot_for(encoder, source, records->origin->thread);
+            if (!serves(slot, source, records->origin) ||
+                (int)site->key.source.level >= lines->below_level)
+                break;
+            known = name;
+            has_fields = site->key.has_fields || slot->frame.fields_first ||
+                         context_left_out(slot, records->origin).size > 0;
+        }
+        const uint64_t ticks = records->base + record.ticks;
+        const int64_t wall = xl_wall_at(&scale, ticks);
+        const uint64_t nanoseconds = (uint64_t)wall - slot->second;
+        if (XL_UNLIKELY(ticks > records->last_tick || nanoseconds >= XL_SECOND))
+            break;
+        __builtin_prefetch(at + XL_PREFETCH_DISTANCE);
+        records->latest = wall;
+
+        const struct xl_frame *const frame = &slot->frame;
+        const size_t size = record.size & XL_RECORD_SIZE_MASK;
+        const struct xl_span payload = {at + sizeof record, size - sizeof record};
+        char *const message = xl_copy_chunks(out, slot->pieces, frame->ends[0], HEAD_CHUNK);
+        xl_put_microseconds(out + frame->microseconds, (uint32_t)nanoseconds);
+        if (has_fields) {
+            out = fill_from_record(out, slot, site, payload, records->origin, encoder->max_line);
+        } else {
+            const struct xl_rendered rendered = xl_plan_render_inline(
+                site->key.source.plan, payload.data, message, encoder->max_line + 1);
+            out = end_message(message, rendered, frame, encoder->max_line);
+            out = put_pieces(out, frame, slot->pieces, 1, 2);
+        }
+        lines->index[taken] =
+            (uint32_t)(out - lines->start) << XL_TAG_BITS | site->key.source.level;
+        at += size;
+    }
+    records->at = at;
+    records->taken = taken;
+    lines->out = out;
 }
 
 void xl_encoder_reset(struct xl_encoder *encoder)
@@ -221,7 +341,8 @@ char *xl_encode_plain(const struct xl_line *line, char *out)
     char *const pieces = out + plain_line_room(line);
     struct xl_frame frame;
     xl_frame_lay_out(&frame, pieces, &(struct xl_timestamp){0}, &plain_layout, line);
-    return fill(out, &frame, pieces, line, line->body.size, xl_within_second(line->wall));
+    return fill(out, &frame, pieces, line, XL_SPAN(""), line->body.size,
+                xl_within_second(line->wall));
 }
 
 static bool wants_color(enum xl_color color, bool terminal)
@@ -274,6 +395,7 @@ int xl_encoder_open(struct xl_encoder **encoder, const struct xl_sink_settings *
     }
     if (sink->format == XL_FORMAT_RAW)
         made->layout.pattern = &xl_raw_pattern;
+    made->shows_location = xl_layout_shows_location(&made->layout);
     if (layout.local_time)
         xl_zone_load();
     *encoder = made;

@@ -27,6 +27,25 @@ size_t xl_encoder_room(const struct xl_encoder *encoder);
  */
 char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *out);
 
+/* An index of lines has the end of each, above a tag of this many bits that starts as its level. */
+enum { XL_TAG_BITS = 4 };
+
+struct xl_encoded {
+    const char *start; /* ends count from here */
+    char *out;
+    const char *full; /* no line starts from here on */
+    uint32_t *index;
+    size_t most;
+    int below_level;
+};
+
+/*
+ * xl_encode() for records, with no call for each. It stops at the first that `lines` rules out, or
+ * whose frame is not in the cache.
+ */
+void xl_encode_records(struct xl_encoder *encoder, struct xl_records *records,
+                       struct xl_encoded *lines);
+
 /* Forgets what was cached, which a drain that never finished may have left half made. */
 void xl_encoder_reset(struct xl_encoder *encoder);
 

@@ -47,6 +47,16 @@ int xl_severity(enum crosslog_level level)
     return level_of(level)->severity;
 }
 
+bool xl_layout_shows_location(const struct xl_layout *layout)
+{
+    bool shows = layout->source;
+    for (size_t i = 0; i < layout->pattern->count; i++) {
+        const enum xl_item item = layout->pattern->parts[i].item;
+        shows |= item == XL_ITEM_FILE || item == XL_ITEM_LINE || item == XL_ITEM_FUNCTION;
+    }
+    return shows;
+}
+
 /* The most that pid, file, line and function take as stored fields. */
 enum { LOCATION_SIZE = 2 * UINT8_MAX + 64 };
 

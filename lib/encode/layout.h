@@ -108,6 +108,9 @@ struct xl_frame {
 XL_HIDDEN extern const struct xl_pattern xl_usual_pattern;
 XL_HIDDEN extern const struct xl_pattern xl_raw_pattern;
 
+/* Whether a line shows its file, line or function. */
+bool xl_layout_shows_location(const struct xl_layout *layout);
+
 /* The room for the pieces of this line's frame, or with NULL, of any line's. */
 size_t xl_frame_room(const struct xl_layout *layout, const struct xl_line *line);
 

@@ -125,8 +125,28 @@ void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct x
     notify_drainer();
 }
 
-bool xl_deliver_allows_fast_path(void)
+bool xl_deliver_directly(const struct xl_store *store, const struct xl_line *line)
 {
-    return !xl_sinks_sync_at(CROSSLOG_LEVEL_WARN) && !xl_is_in_host_handler() &&
-           notify_drainer() != XL_MODE_UNBUFFERED;
+    if (xl_log.mode != XL_MODE_UNBUFFERED || xl_log.drops || xl_phase() != XL_OPEN ||
+        line->source->level == CROSSLOG_LEVEL_FATAL || xl_is_in_host_handler() ||
+        !xl_owner_acquire(XL_NORMAL, XL_AT_ONCE))
+        return false;
+    XL_STEP("drain: acquired");
+    struct xl_outcome outcome;
+    const bool taken = xl_passes.serial == store->serial && xl_pass_line(line, &outcome);
+    xl_drain_release();
+    xl_tsan_after_callbacks();
+    if (taken && outcome.progress != XL_SENT)
+        xl_flush(XL_HANDED_OVER, XL_NEVER);
+    return taken;
+}
+
+enum crosslog_level xl_deliver_fast_below(void)
+{
+    if (xl_is_in_host_handler() || notify_drainer() == XL_MODE_UNBUFFERED)
+        return CROSSLOG_LEVEL_TRACE;
+    enum crosslog_level level = CROSSLOG_LEVEL_TRACE;
+    while (level < CROSSLOG_LEVEL_ERROR && !xl_sinks_sync_at(level))
+        level++;
+    return level;
 }

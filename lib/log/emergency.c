@@ -152,6 +152,6 @@ void crosslog_emergency(enum crosslog_level level, const char *format, ...)
     va_list values;
     va_start(values, format);
     xl_emergency_submit(&(const struct xl_call){
-        .gate = &crosslog_root_gate_v1, .level = level, .format = format, .values = &values});
+        .gate = &crosslog_root_gate_v2, .level = level, .format = format, .values = &values});
     va_end(values);
 }

@@ -185,9 +185,9 @@ void xl_log_protect_child(struct xl_store *store);
 
 /* A log call that passed its gate, as the caller made it. */
 struct xl_call {
-    const unsigned char *gate;
+    const struct crosslog_gate_v2 *gate;
     enum crosslog_level level;
-    struct crosslog_site_v1 *site; /* NULL unless a macro made the call */
+    struct crosslog_site_v2 *site; /* NULL unless a macro made the call */
     const char *file;              /* may be NULL, like `function` and `fields` */
     const char *function;
     int line;
@@ -218,8 +218,11 @@ bool xl_thread_register(void);
 void xl_deliver(struct xl_store *store, const struct xl_origin *origin, struct xl_draft *draft,
                 enum crosslog_level level);
 
-/* Whether a line below ERROR can now do without all that, as long as it fits its page. */
-bool xl_deliver_allows_fast_path(void);
+/* With mode=unbuffered, writes a line that has no record. False if it needs one after all. */
+bool xl_deliver_directly(const struct xl_store *store, const struct xl_line *line);
+
+/* Lines under this level can now do without all that, as long as they fit their page. */
+enum crosslog_level xl_deliver_fast_below(void);
 
 /*
  * emergency.c, for lines that cannot touch their thread's page: format on the stack, claim a slot,

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "buffer/clock.h"
 #include "buffer/fast.h"
 #include "buffer/fields.h"
 #include "buffer/loggers.h"
@@ -41,34 +42,46 @@ struct submission {
     struct scratch body;
 };
 
-static void deliver(const struct submission *submission, uint16_t site,
+static void deliver(const struct submission *submission, uint32_t site,
                     const struct xl_span *pieces, size_t size)
 {
     struct xl_draft draft = {site, submission->flags, pieces, size, XL_NO_TURN};
     xl_deliver(submission->store, &submission->origin, &draft, submission->call->level);
 }
 
+static const struct xl_site *site_for(const struct xl_call *call)
+{
+    const struct xl_site *const site =
+        call->site ? xl_site_of(call->site, call->gate)
+                   : xl_site_for_format(call->gate, call->level, call->file, call->line,
+                                        call->function, call->format);
+    if (XL_LIKELY(site))
+        return site;
+    const struct xl_site_key key = xl_site_key_of(call->gate, call->level, call->file, call->line,
+                                                  call->function, call->format, call->fields);
+    return xl_site_enter(call->site, &key);
+}
+
 /* False when the call has no site with a plan, or its arguments do not fit in a page. */
 static bool submit_arguments(const struct submission *submission)
 {
     const struct xl_call *const call = submission->call;
-    const struct xl_site *const site =
-        call->site ? xl_site_find(call->site, call->gate, call->format, call->fields) : NULL;
+    const struct xl_site *const site = call->format ? site_for(call) : NULL;
     if (!site)
         return false;
 
     char *const payload = submission->body.data;
     const size_t room =
         XL_PAGE_ROOM - xl_origin_size(&submission->origin) - sizeof(struct xl_record);
-    va_list values;
-    va_copy(values, *call->values);
-    const char *const end = xl_capture(payload, payload + room, site, call->fields, values);
-    va_end(values);
-    if (end) {
-        const struct xl_span piece = {payload, (size_t)(end - payload)};
+    const char *const end = xl_capture(payload, payload + room, site, call->fields, call->values);
+    if (!end)
+        return false;
+    const struct xl_span piece = {payload, (size_t)(end - payload)};
+    struct xl_line line = {.origin = &submission->origin, .below_root = submission->flags};
+    xl_site_unpack(site, piece, &line);
+    if (!xl_deliver_directly(submission->store, &line))
         deliver(submission, site->number, &piece, piece.size);
-    }
-    return end != NULL;
+    return true;
 }
 
 static size_t fill_body(const struct submission *submission)
@@ -110,12 +123,13 @@ static void submit_text(struct submission *submission)
         line.fields.data = fields.data;
         line.fields.size = xl_fields_store(fields.data, fields.size, call->fields, &line.cut);
     }
-    if (submission->store) {
+    line.below_root = submission->flags;
+    if (!submission->store) {
+        xl_write_direct(&line, XL_NEVER);
+    } else if (!xl_deliver_directly(submission->store, &line)) {
         struct xl_payload payload;
         xl_message_pack(&payload, &line);
         deliver(submission, XL_RECORD_TEXT, payload.pieces, payload.size);
-    } else {
-        xl_write_direct(&line, XL_NEVER);
     }
     if (fields.heap)
         free(fields.heap);
@@ -123,18 +137,22 @@ static void submit_text(struct submission *submission)
         free(submission->body.heap);
 }
 
-/* ThreadSanitizer would see the fast path's memcpy(), since nothing tells it to ignore that. */
-static bool fast_path_allowed(void)
+static void allow_fast_path(struct xl_thread *writer, uint32_t epoch)
 {
-    return xl_clock_counts_cycles() && xl_self->origin_written && xl_phase() == XL_OPEN &&
-           !xl_loggers_admit_below_root() && !xl_host_has_tsan() && xl_deliver_allows_fast_path();
+    const bool allowed =
+        writer->origin_written && xl_phase() == XL_OPEN && !xl_host_checks_memory();
+    writer->fast_below = allowed ? (uint8_t)xl_deliver_fast_below() : 0;
+    const enum xl_fast_clock clock = xl_clock_counts_cycles() ? XL_BY_CYCLES : XL_BY_UPTIME;
+    writer->clock = (uint8_t)(writer->fast_below ? clock : XL_NO_CLOCK);
+    atomic_store_explicit(&writer->fast_epoch, epoch, memory_order_relaxed);
+    xl_fast_update_direct(writer);
 }
 
 static void submit(const struct xl_call *call, int host_errno)
 {
     const unsigned context = xl_context_enter(XL_IN_LOG_CALL);
     /* Read before all that the fast path depends on, so that a change from here on voids it. */
-    const uint64_t epoch = atomic_load(&xl_epoch);
+    const uint32_t epoch = atomic_load(&xl_epoch);
     XL_STEP("publish: slow path");
     xl_altstack_ensure();
 
@@ -157,8 +175,7 @@ static void submit(const struct xl_call *call, int host_errno)
         xl_log_protect_child(submission.store);
     if (!submit_arguments(&submission))
         submit_text(&submission);
-    atomic_store_explicit(&xl_self->fast_epoch, fast_path_allowed() ? epoch : XL_NO_EPOCH,
-                          memory_order_relaxed);
+    allow_fast_path(xl_self, epoch);
     xl_context_set(context);
 }
 

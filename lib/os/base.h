@@ -11,6 +11,7 @@
 #define XL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define XL_INLINE static inline __attribute__((always_inline))
 #define XL_NOINLINE __attribute__((noinline))
+#define XL_HOT __attribute__((hot, aligned(64)))
 #define XL_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define XL_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define XL_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -38,7 +39,18 @@
 #define XL_BUILT_WITH_TSAN 0
 #endif
 
+#if defined(__SANITIZE_ADDRESS__) || XL_BUILT_WITH_TSAN
+#define XL_BUILT_WITH_SANITIZER 1
+#elif defined(__has_feature)
+#define XL_BUILT_WITH_SANITIZER                                                                    \
+    (__has_feature(address_sanitizer) || __has_feature(memory_sanitizer))
+#else
+#define XL_BUILT_WITH_SANITIZER 0
+#endif
+
 enum { XL_CACHE_LINE = 64 };
+
+__extension__ typedef unsigned __int128 xl_uint128;
 
 /* Bytes that someone else owns, with no terminator. */
 struct xl_span {

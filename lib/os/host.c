@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "os/signals.h"
 
@@ -52,6 +53,20 @@ bool xl_host_defers_signals(void)
 bool xl_host_has_tsan(void)
 {
     return !XL_BUILT_WITH_TSAN && __tsan_acquire && AnnotateIgnoreWritesBegin;
+}
+
+static bool has_memcheck;
+
+/* At load, before the host can change its environment. */
+__attribute__((constructor)) static void look_for_memcheck(void)
+{
+    const char *const preloaded = getenv("LD_PRELOAD");
+    has_memcheck = preloaded && strstr(preloaded, "vgpreload_memcheck");
+}
+
+bool xl_host_checks_memory(void)
+{
+    return has_memcheck || xl_host_has_tsan();
 }
 
 /* Despite their names, the annotations cover reads too. */

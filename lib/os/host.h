@@ -30,6 +30,9 @@ bool xl_host_defers_signals(void);
 /* Whether the process has ThreadSanitizer, and this library was built without it. */
 bool xl_host_has_tsan(void);
 
+/* Whether it has that, or runs under valgrind's memcheck. Both would report the fast path. */
+bool xl_host_checks_memory(void);
+
 /* For code that makes no system call, this part of the bracket is enough. */
 void xl_tsan_ignore(bool begin);
 

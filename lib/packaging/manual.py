@@ -67,7 +67,7 @@ def macro_synopsis(line):
 
 
 def function_synopsis(text):
-    text = re.sub(r"CROSSLOG_API_|static inline|CROSSLOG_PRINTF_\(.*?\)", "", text)
+    text = re.sub(r"CROSSLOG_API_|CROSSLOG_INLINE_|CROSSLOG_PRINTF_\(.*?\)", "", text)
     text = " ".join(text.split()).replace(" ;", ";")
     # Lines break only between parameters.
     first, *rest = text.replace(", ", ",\n").split("\n")
@@ -115,7 +115,7 @@ def markdown_paragraph(text):
         return f"```c\n{textwrap.dedent(text)}\n```"
     if text.startswith("Thread-safe"):
         text = f"*{text}*"
-    as_code = rf"(`.*?`)|(\b\w+\(\)|{NAME}|\b_v1|-E[A-Z]+|\bNULL\b)"
+    as_code = rf"(`.*?`)|(\b\w+\(\)|{NAME}|\b_v2|-E[A-Z]+|\bNULL\b)"
     text = re.sub(as_code, lambda match: match[1] or f"`{match[2]}`", text)
     return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 

@@ -82,6 +82,46 @@ bool xl_sinks_put(enum xl_role role, const struct xl_line *line)
     return full;
 }
 
+/* No sink but the first takes a line under this level. */
+static int lowest_level_of_others(void)
+{
+    int lowest = CROSSLOG_LEVEL_OFF;
+    for (const struct xl_sink *sink = xl_table.sinks + 1; sink < xl_table_end(); sink++)
+        lowest = XL_MIN(lowest, sink->level == XL_LEVEL_INHERIT ? 0 : sink->level);
+    return lowest;
+}
+
+/*
+ * The encoder takes only lines like one that it has had, with the same logger and level and in the
+ * same second. So it also takes only what is routed here, and never one of a new minute. If
+ * another sink takes most lines too, it is not worth the try.
+ */
+bool xl_sinks_put_records(enum xl_role role, struct xl_records *records)
+{
+    struct xl_sink *const sink = xl_table.sinks;
+    struct xl_buffer *const buffer = &sink->buffers[role];
+    const int below_level = lowest_level_of_others();
+    if (xl_table.count == 0 || sink->kind->encode || below_level <= CROSSLOG_LEVEL_INFO ||
+        atomic_load_explicit(&sink->has_unreported, memory_order_relaxed) ||
+        !xl_buffer_has_room(buffer))
+        return false;
+    struct xl_encoded lines = {
+        .start = buffer->data,
+        .out = xl_buffer_tail(buffer),
+        .full = buffer->data + XL_MIN(buffer->full_at, buffer->limit.bytes),
+        .index = buffer->index + buffer->end.lines,
+        .most = XL_MIN(XL_BATCH_LINES - xl_table.lines_put[role],
+                       (uint64_t)buffer->limit.lines - buffer->end.lines),
+        .below_level = below_level,
+    };
+    xl_encode_records(buffer->encoder, records, &lines);
+    buffer->end.bytes = (uint32_t)(lines.out - buffer->data);
+    buffer->end.lines += (uint32_t)records->taken;
+    buffer->taken += records->taken;
+    xl_table.lines_put[role] += records->taken;
+    return xl_table.lines_put[role] >= XL_BATCH_LINES || buffer->end.bytes >= buffer->full_at;
+}
+
 void xl_sinks_say(const char *format, ...)
 {
     enum { LONGEST = 1024 };

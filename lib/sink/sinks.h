@@ -80,6 +80,9 @@ bool xl_sinks_sync_at(enum crosslog_level level);
  */
 bool xl_sinks_put(enum xl_role role, const struct xl_line *line);
 
+/* The same for as many records as are plain to route and to encode, which may be none. */
+bool xl_sinks_put_records(enum xl_role role, struct xl_records *records);
+
 /* Whether any sink would take it. */
 bool xl_sinks_take(const struct xl_line *line);
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "encode/encoder.h"
 #include "spool/directory.h"
 
 #define XL_BACKLOG_MAGIC "xlbacklg"
@@ -15,7 +16,6 @@
 enum {
     XL_TAG_LEVEL = 0x07,
     XL_TAG_NOTICE = 0x08, /* the library's own, which no counter includes */
-    XL_TAG_BITS = 4,
 };
 
 /* Which sink the lines are for. */

@@ -32,13 +32,16 @@ static bool has_a_time(const struct xl_timescale *scale, uint64_t ticks)
 static int add_site(struct xl_spool_check *check, size_t number, struct xl_site_header header,
                     struct xl_span strings, uint64_t serial)
 {
-    struct xl_site site = {
+    struct xl_site_key key = {
         .has_fields = header.flags & XL_SITE_FIELDS,
-        .source = {.serial = serial, .level = header.level, .line = header.line},
+        .source = {.serial = serial,
+                   .logger_serial = serial,
+                   .level = header.level,
+                   .line = header.line},
     };
-    site.source.logger = xl_span_take(&strings, header.logger_size);
-    site.source.file = xl_span_take(&strings, header.file_size);
-    site.source.function = xl_span_take(&strings, header.function_size);
+    key.source.logger = xl_span_take(&strings, header.logger_size);
+    key.source.file = xl_span_take(&strings, header.file_size);
+    key.source.function = xl_span_take(&strings, header.function_size);
     const size_t plan_size = header.level <= CROSSLOG_LEVEL_FATAL ? xl_plan_size(strings) : 0;
     if (plan_size == 0) {
         check->damage++;
@@ -48,8 +51,9 @@ static int add_site(struct xl_spool_check *check, size_t number, struct xl_site_
     if (!entry)
         return -ENOMEM;
     struct xl_arguments arguments;
-    site.source.plan = xl_plan_compile(entry + 1, strings, &arguments);
-    check->sites[number] = memcpy(entry, &site, sizeof site);
+    key.source.plan = xl_plan_compile(entry + 1, strings, &arguments);
+    *entry = (struct xl_site){.key = key};
+    check->sites[number] = entry;
     check->sites_end = number + 1;
     return 0;
 }
@@ -83,6 +87,7 @@ void xl_check_free_sites(struct xl_spool_check *check)
 /* A record that lies within its page. */
 struct frame {
     struct xl_record record;
+    uint32_t site;
     struct xl_span payload;
     size_t end; /* as a mark */
 };
@@ -96,6 +101,7 @@ static bool read_frame(const struct xl_page *page, size_t at, struct frame *fram
     const size_t size = frame->record.size & XL_RECORD_SIZE_MASK;
     frame->payload =
         (struct xl_span){page->records + at + sizeof frame->record, size - sizeof frame->record};
+    frame->site = xl_record_site(frame->record);
     frame->end = at + size;
     return size >= sizeof frame->record && frame->end <= page->committed;
 }
@@ -124,7 +130,7 @@ void xl_check_frames(struct xl_spool_check *check, struct xl_page *page, size_t 
 
     uint16_t at = 0;
     for (struct frame frame; read_frame(page, at, &frame);) {
-        if (frame.record.site == XL_RECORD_ORIGIN ? !is_origin(frame.payload) : at == 0)
+        if (frame.site == XL_RECORD_ORIGIN ? !is_origin(frame.payload) : at == 0)
             break;
         at = (uint16_t)frame.end;
         if (at <= done && done <= committed)
@@ -147,12 +153,12 @@ static bool is_text(struct xl_span payload)
 static bool suits_site(const struct xl_site *site, struct xl_span payload)
 {
     uint16_t size = 0;
-    if (!site || (site->has_fields && payload.size < sizeof size))
+    if (!site || (site->key.has_fields && payload.size < sizeof size))
         return false;
-    if (site->has_fields)
+    if (site->key.has_fields)
         memcpy(&size, xl_span_take(&payload, sizeof size).data, sizeof size);
     return size <= payload.size && xl_fields_check(xl_span_take(&payload, size)) &&
-           xl_plan_check(site->source.plan, payload);
+           xl_plan_check(site->key.source.plan, payload);
 }
 
 enum verdict { SOUND, UNFINISHED, DAMAGED };
@@ -167,7 +173,7 @@ static enum verdict judge_parts(const struct xl_store *store, uint32_t number, s
             return DAMAGED;
         memcpy(joined + size, part.payload.data, part.payload.size);
         size += part.payload.size;
-        if (part.record.site == XL_RECORD_LAST_PART)
+        if (part.site == XL_RECORD_LAST_PART)
             return is_text((struct xl_span){joined, size}) ? SOUND : DAMAGED;
         if (part.end != page->committed)
             return DAMAGED;
@@ -178,7 +184,7 @@ static enum verdict judge_parts(const struct xl_store *store, uint32_t number, s
         const struct xl_page *const next = xl_page_at(store, number);
         if (next->sequence != page->sequence + 1 || !read_frame(next, 0, &part) ||
             !read_frame(next, part.end, &part) ||
-            (part.record.site != XL_RECORD_MIDDLE_PART && part.record.site != XL_RECORD_LAST_PART))
+            (part.site != XL_RECORD_MIDDLE_PART && part.site != XL_RECORD_LAST_PART))
             return DAMAGED;
     }
 }
@@ -188,11 +194,11 @@ static enum verdict judge_line(const struct xl_spool_check *check, uint32_t numb
 {
     if (!has_a_time(&check->scale, base + frame.record.ticks))
         return DAMAGED;
-    if (frame.record.site == XL_RECORD_FIRST_PART)
+    if (frame.site == XL_RECORD_FIRST_PART)
         return judge_parts(check->store, number, frame);
-    if (frame.record.site == XL_RECORD_TEXT)
+    if (frame.site == XL_RECORD_TEXT)
         return is_text(frame.payload) ? SOUND : DAMAGED;
-    return suits_site(check->sites[frame.record.site], frame.payload) ? SOUND : DAMAGED;
+    return suits_site(check->sites[frame.site], frame.payload) ? SOUND : DAMAGED;
 }
 
 void xl_check_lines(struct xl_spool_check *check, uint32_t number)
@@ -201,9 +207,9 @@ void xl_check_lines(struct xl_spool_check *check, uint32_t number)
     uint64_t base = 0;
     struct frame frame;
     for (size_t at = 0; read_frame(page, at, &frame); at = frame.end) {
-        if (frame.record.site == XL_RECORD_ORIGIN)
+        if (frame.site == XL_RECORD_ORIGIN)
             memcpy(&base, frame.payload.data, sizeof base);
-        if (frame.record.site < XL_RECORD_FIRST_PART || at < page->done)
+        if (frame.site < XL_RECORD_FIRST_PART || at < page->done)
             continue;
         const enum verdict verdict = judge_line(check, number, frame, base);
         if (verdict == SOUND) {
@@ -213,7 +219,7 @@ void xl_check_lines(struct xl_spool_check *check, uint32_t number)
         }
         check->damage += verdict == DAMAGED;
         /* The merge steps over a part that no FIRST_PART leads to. */
-        frame.record.site = XL_RECORD_MIDDLE_PART;
-        memcpy(page->records + at, &frame.record, sizeof frame.record);
+        const struct xl_record part = xl_record_of(0, XL_RECORD_MIDDLE_PART, frame.end - at);
+        memcpy(page->records + at, &part, sizeof part);
     }
 }

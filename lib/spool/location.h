@@ -15,7 +15,7 @@
  */
 #pragma once
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 #include "settings/settings.h"
 
 enum xl_spool_area { XL_OWN_AREA, XL_DROP_BOX };

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "buffer/catalog.h"
 #include "buffer/registry.h"
 #include "os/memory.h"
 #include "os/process.h"
@@ -16,15 +17,17 @@
 /* The host needs the file system too. A pool takes at most this share of what is free. */
 enum { POOL_SHARE = 8, LEAST_POOL_SHARE = 2 };
 
-/* The header, the catalog and the slots, with the slack that follows the last. */
-enum { HEAD_SIZE = XL_SPOOL_CATALOG_AT + XL_CATALOG_SIZE + XL_SLOTS * XL_SLOT_SIZE + XL_PAGE_SIZE };
+/* Under a limit on file sizes, the catalog leaves most of the file to the pages. */
+enum { CATALOG_SHARE = 4, LEAST_CATALOG_SIZE = 1 << 20 };
 
 struct xl_journal xl_spool_journal;
 
 static struct {
     struct xl_own_file own;
     uint64_t time;
-    void *head; /* NULL when there is no file */
+    void *head; /* the header, the catalog and the slots; NULL when there is no file */
+    size_t head_size;
+    size_t catalog_size;
     void *anchor;
     _Atomic bool has_name;
 } file;
@@ -34,8 +37,14 @@ static void release(void)
     file.has_name = false;
     xl_fd_close(&file.own.fd);
     xl_unmap(file.anchor, XL_ANCHOR_SIZE);
-    xl_unmap(file.head, HEAD_SIZE);
+    xl_unmap(file.head, file.head_size);
     file.anchor = file.head = NULL;
+}
+
+static uint32_t catalog_size(void)
+{
+    const uint64_t share = xl_file_size_limit() / CATALOG_SHARE / LEAST_CATALOG_SIZE;
+    return (uint32_t)XL_MIN(XL_MAX(share, 1) * LEAST_CATALOG_SIZE, (uint64_t)XL_CATALOG_SIZE);
 }
 
 static int create(const struct xl_store *store)
@@ -43,7 +52,7 @@ static int create(const struct xl_store *store)
     struct xl_spool_header header = {
         .version = XL_SPOOL_VERSION,
         .pid = xl_pid(),
-        .catalog_size = XL_CATALOG_SIZE,
+        .catalog_size = catalog_size(),
         .slot_count = XL_SLOTS,
         .identity = xl_spool_identity,
     };
@@ -55,6 +64,9 @@ static int create(const struct xl_store *store)
     if (header.page_count < store->pool_pages + 2)
         return -EFBIG;
 
+    file.catalog_size = header.catalog_size;
+    /* With the slack that follows the last slot. */
+    file.head_size = xl_spool_pages_at(&header) + XL_PAGE_SIZE;
     file.time = (uint64_t)xl_wall() / XL_US;
     const int error = xl_own_file_create(&file.own, XL_SPOOL_SUFFIX, file.time,
                                          (struct xl_span){(const char *)&header, sizeof header},
@@ -71,12 +83,16 @@ static int map(struct xl_store *store, int fd)
         return -ENOSPC;
     const uint64_t capacity = XL_MAX(XL_MIN(available / POOL_SHARE, store->pool_pages), least);
 
-    int error = xl_map_file(&file.head, HEAD_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    /* The catalog becomes accessible as it is used, or mlockall() would fill all of it in. */
+    int error = xl_map_file(&file.head, file.head_size, PROT_NONE, MAP_SHARED, fd, 0);
     if (error)
         return error;
     char *const head = file.head;
+    if (!xl_map_allow(head, XL_MAP_ALIGNMENT) ||
+        !xl_map_allow(head + file.catalog_size, file.head_size - file.catalog_size))
+        return -ENOMEM;
     if (!xl_map_allocate(head, sizeof(struct xl_spool_header)) ||
-        !xl_sites_set_catalog((struct xl_catalog *)(void *)(head + XL_SPOOL_CATALOG_AT)))
+        !xl_catalog_attach(head, file.catalog_size))
         return -ENOSPC;
     error = xl_store_map_file(store, fd, xl_spool_pages_at(file.head), (uint32_t)capacity);
     /* Last, since a handler may start to use a slot at once. */
@@ -85,7 +101,7 @@ static int map(struct xl_store *store, int fd)
         error = -ENOSPC;
     }
     if (error)
-        xl_sites_set_catalog(NULL);
+        xl_catalog_attach(NULL, 0);
     return error;
 }
 
@@ -164,7 +180,7 @@ void xl_spool_close(bool in_use)
     struct xl_registry_lock held;
     xl_registry_lock(&held);
     xl_spool_journal.header = NULL;
-    xl_sites_set_catalog(NULL);
+    xl_catalog_attach(NULL, 0);
     if (in_use)
         file.head = NULL;
     release();
@@ -176,7 +192,7 @@ void xl_spool_forked(struct xl_store *store, bool in_use)
     xl_spool_fd_close(XL_ALL_KEPT);
     file.anchor = NULL;
     if (file.head && in_use)
-        xl_map_replace(file.head, HEAD_SIZE, true);
+        xl_map_replace(file.head, file.head_size, true);
     if (in_use)
         xl_store_make_private(store);
     xl_spool_close(in_use);

@@ -7,8 +7,6 @@
 
 #include "text/digits.h"
 
-__extension__ typedef unsigned __int128 xl_uint128;
-
 /* A finite value is mantissa * 2^exponent. Otherwise the mantissa is zero for an infinity. */
 struct xl_real {
     uint64_t mantissa;

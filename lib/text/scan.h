@@ -108,6 +108,16 @@ XL_INLINE void xl_read_ahead(void *to, const char *from, size_t size, size_t nee
 #endif
 }
 
+/*
+ * scan.c: each copies a text of more than two blocks, and tells whether it has no stop. The first
+ * picks the best of the others that this processor can run.
+ */
+bool xl_copy_long(char *out, struct xl_span text, enum xl_stops stops);
+bool xl_copy_long_by_blocks(char *out, struct xl_span text, enum xl_stops stops);
+#ifdef __x86_64__
+bool xl_copy_long_by_avx2(char *out, struct xl_span text, enum xl_stops stops);
+#endif
+
 /* Copies `text` if it has no stop, else gives up. Reads and writes up to a block past the end. */
 XL_INLINE bool xl_copy_if_plain(char *out, struct xl_span text, enum xl_stops stops)
 {
@@ -120,8 +130,64 @@ XL_INLINE bool xl_copy_if_plain(char *out, struct xl_span text, enum xl_stops st
             return true;
         if (index < XL_BLOCK)
             return false;
+        if (text.size > 2 * XL_BLOCK)
+            return xl_copy_long(out, text, stops);
     }
 }
+
+/*
+ * Copies a string without its terminator, and returns the end; or gives up, and returns NULL. There
+ * must be room for two blocks, and beyond those it writes nothing from `limit` on.
+ */
+XL_INLINE char *xl_copy_string_exactly(char *out, const char *limit, const char *text)
+{
+    const size_t size = text ? strlen(text) : SIZE_MAX;
+    if (size >= XL_BLOCK && (out > limit || size > (size_t)(limit - out)))
+        return NULL;
+    return xl_copy(out, text, size);
+}
+
+#if defined(__SSE2__) && !XL_BUILT_WITH_SANITIZER
+
+/* Returns a bit for each terminator. */
+XL_INLINE unsigned xl_copy_block(char *out, const char *text)
+{
+    __m128i bytes;
+    memcpy(&bytes, text, sizeof bytes);
+    memcpy(out, &bytes, sizeof bytes);
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128()));
+}
+
+/* The same with no call. It reads past the string's end, but never into another page. */
+XL_INLINE char *xl_copy_string(char *out, const char *limit, const char *text)
+{
+    enum { LEAST_PAGE = 4096 };
+    /* The subtraction makes this refuse NULL too. */
+    if (XL_UNLIKELY(((uintptr_t)text - 1) % LEAST_PAGE >= LEAST_PAGE - XL_BLOCK))
+        return NULL;
+    unsigned ends = xl_copy_block(out, text);
+    for (size_t step = XL_BLOCK - (uintptr_t)text % XL_BLOCK; XL_UNLIKELY(!ends); step = XL_BLOCK) {
+        text += step;
+        out += step;
+        if (XL_UNLIKELY(out + 2 * XL_BLOCK > limit))
+            return NULL;
+        xl_prefetch_to_write(out + 4 * XL_CACHE_LINE);
+        ends = xl_copy_block(out, text);
+    }
+    out += (unsigned)__builtin_ctz(ends);
+    /* What follows the string is the host's business, and must not stay in the spool. */
+    memset(out, 0, XL_BLOCK);
+    return out;
+}
+
+#else
+
+XL_INLINE char *xl_copy_string(char *out, const char *limit, const char *text)
+{
+    return xl_copy_string_exactly(out, limit, text);
+}
+
+#endif
 
 /* Copies in whole chunks of a constant size, so it reads and writes up to one past the end. */
 XL_INLINE char *xl_copy_chunks(char *out, const char *text, size_t size, size_t chunk)

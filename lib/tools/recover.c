@@ -73,10 +73,10 @@ static bool print_pending(struct printer *printer, const char *name, int fd)
     }
     /* In the order of a recovery: the batch that was being written comes first. */
     xl_spool_reader_begin(reader, true);
-    xl_merge_run(&reader->merge, print_line, printer);
+    xl_merge_run(&reader->merge, print_line, NULL, printer);
     xl_merge_stage(&reader->merge);
     xl_spool_reader_begin(reader, false);
-    xl_merge_run(&reader->merge, print_line, printer);
+    xl_merge_run(&reader->merge, print_line, NULL, printer);
 
     const unsigned long long open_lines = reader->check.open_lines;
     const unsigned long long damage = reader->check.damage;

@@ -1,7 +1,7 @@
 /* Arguments on their way through a page: what the macros capture must print as printf would. */
 #include "core/core.h"
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -207,35 +207,4 @@ Test(arguments, percent_n_never_writes)
     crosslog_printf(CROSSLOG_LEVEL_INFO, "ab%ncd %d", &count, 5);
     assert_logged("abcd 5\nabcd 5\nabcd 5\n");
     cr_assert_eq(count, -1);
-}
-
-/* Sites made at run time, as the macro would make them, since no file could hold so many. */
-static void log_from_new_sites(size_t count, size_t format_size)
-{
-    open_log("format=raw");
-    expected = open_expected();
-    struct crosslog_site_v1 *const sites = lasting(count * sizeof *sites);
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < count; i++) {
-            struct crosslog_site_v1 *const site = &sites[i];
-            if (pass == 0)
-                *site = (struct crosslog_site_v1){crosslog_log_v1,    NULL, "", "", (int)i,
-                                                  CROSSLOG_LEVEL_INFO};
-            char format[1024];
-            snprintf(format, sizeof format, "%s%%zx", padding(format_size + i % 2));
-            site->entry(site, &crosslog_root_gate_v1, format, i);
-            fprintf(expected, "%s%zx\n", padding(format_size + i % 2), i);
-        }
-    }
-    assert_logged_as(expected);
-}
-
-Test(arguments, more_sites_than_have_numbers_still_log)
-{
-    log_from_new_sites(UINT16_MAX + 100, 0);
-}
-
-Test(arguments, more_formats_than_the_catalog_holds_still_log)
-{
-    log_from_new_sites(XL_CATALOG_SIZE / 900 + 100, 900);
 }

@@ -1,7 +1,7 @@
 /* When lines reach the file, and how many crossings that takes. */
 #include "core/core.h"
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 
 #include <dirent.h>
 #include <errno.h>

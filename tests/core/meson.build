@@ -10,6 +10,7 @@ suite_sources += files(
   'levels.c',
   'messages.c',
   'opening.c',
+  'sites.c',
   'threads.c',
   'version.c',
 )

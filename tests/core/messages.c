@@ -1,7 +1,7 @@
 /* One call makes one line, whatever its size and its bytes. */
 #include "core/core.h"
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 #include "text/escape.h"
 
 /* The same message by each way in. */

@@ -61,7 +61,8 @@ static void compare_cached_with_fresh(const char *settings)
     for (int round = 0; round < 10000; round++) {
         const size_t variety = round % 100 < 80 ? 3 : 200;
         const size_t source = random_below(&state, variety);
-        const size_t origin = random_below(&state, variety);
+        /* Origins that are 31 apart are one thread with different contexts. */
+        const size_t origin = random_below(&state, variety) + 31 * random_below(&state, 2);
         fresh->source.level = (enum crosslog_level)(source % CROSSLOG_LEVEL_OFF);
         fresh->source.logger = xl_span_of(padding(source));
         fresh->origin.name = xl_span_of(padding(origin % 31));
@@ -71,8 +72,9 @@ static void compare_cached_with_fresh(const char *settings)
 
         cached->source = fresh->source;
         cached->origin = fresh->origin;
-        cached->source.serial = source;
+        cached->source.serial = cached->source.logger_serial = source;
         cached->origin.serial = origin;
+        cached->origin.thread_serial = origin ? origin % 31 + 1 : 0;
         cached->line.fields = fresh->line.fields;
         cached->line.wall = fresh->line.wall;
         if (strcmp(encode(cached), encode(fresh)) != 0)
@@ -104,7 +106,7 @@ Test(encoder, sources_with_no_serial_are_told_apart)
 Test(encoder, a_reset_forgets_the_cache)
 {
     struct rig *const rig = open_rig("pattern='{thread} {message}'");
-    rig->source.serial = rig->origin.serial = 1;
+    rig->source.serial = rig->source.logger_serial = rig->origin.serial = 1;
     encode(rig);
     rig->origin.name = XL_SPAN("other");
     cr_assert_str_eq(encode(rig), "worker-3 hello");

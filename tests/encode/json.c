@@ -97,13 +97,14 @@ static struct crosslog_field random_field(char *memory, uint64_t *state)
 
 static bool is_field(void *member, const struct crosslog_field *field)
 {
+    char head[XL_FIELD_HEAD_SIZE];
     char key[256];
-    const size_t key_size = reference_escape(key, xl_span_of(field->key_), AS_PARSED).size;
+    const size_t key_size = reference_escape(key, xl_key_of(field, head), AS_PARSED).size;
     const char *const name = json_object_iter_key(member);
     if (strncmp(name, key, key_size) != 0 || (name[key_size] && name[key_size] != '_'))
         return false;
     const json_t *const value = json_object_iter_value(member);
-    switch (field->type_) {
+    switch (xl_type_of(field)) {
     case CROSSLOG_TYPE_INT_:
         return json_is_integer(value) && json_integer_value(value) == field->value_.signed_;
     case CROSSLOG_TYPE_DOUBLE_:
@@ -111,7 +112,7 @@ static bool is_field(void *member, const struct crosslog_field *field)
     case CROSSLOG_TYPE_BOOL_:
         return field->value_.signed_ ? json_is_true(value) : json_is_false(value);
     default:
-        return holds(value, (struct xl_span){field->value_.text_, field->length_});
+        return holds(value, xl_text_of(field));
     }
 }
 

@@ -131,3 +131,33 @@ Test(context, thread_names)
     assert_log(
         text_of("[main] one\n[a\\n%s] two\n[main] three\n[from-pthread] four\n", padding(27)));
 }
+
+/* The encoder caches a context that stays, and treats one that changes as fields. */
+static void check_changing_context(const char *settings, const char *before, const char *between,
+                                   const char *after)
+{
+    static const char *expected[600];
+    open_log("mode=loop %s", settings);
+    for (int i = 0; i < (int)COUNT_OF(expected); i++) {
+        const int request = i / 3 % 7;
+        crosslog_push(crosslog_int("id", request));
+        CROSSLOG_LOG_WITH(NULL, INFO, (crosslog_int("id", i)), "line");
+        crosslog_pop();
+        expected[i] = text_of("%s%d%s%d%s", before, request, between, i, after);
+    }
+    const struct lines lines = logged_lines();
+    cr_assert_eq(lines.count, COUNT_OF(expected));
+    for (size_t i = 0; i < lines.count; i++)
+        assert_contains(text_of("^%s$", lines.at[i]), expected[i]);
+}
+
+Test(context, one_that_keeps_changing_in_text)
+{
+    check_changing_context("pattern='<{fields}> {message}'", "^<id=", " id=", "> line$");
+}
+
+Test(context, one_that_keeps_changing_in_json)
+{
+    check_changing_context("format=json field.id=0",
+                           "\"msg\":\"line\",\"id\":\"0\",\"id_2\":", ",\"id_3\":", "}$");
+}

@@ -71,13 +71,14 @@ static void compare_random_formats(size_t max_line, uint64_t seed)
     uint64_t state = seed;
     open_log("format=raw max_line=%zu", max_line);
     for (int i = 0; i < SITES; i++) {
-        struct crosslog_site_v1 *const site = lasting(sizeof *site);
-        *site = (struct crosslog_site_v1){crosslog_log_v1, NULL, "", "", i, CROSSLOG_LEVEL_INFO};
+        struct crosslog_site_v2 *const site = lasting(sizeof *site);
+        *site = (struct crosslog_site_v2){
+            .entry = crosslog_log_v2, .line = i, .level = CROSSLOG_LEVEL_INFO};
         const uint64_t shape = random_next(&state);
         for (int call = 0; call < CALLS; call++) {
             const struct sample sample = random_sample(shape, &state);
             char text[SAMPLE_SIZE];
-            site->entry(site, &crosslog_root_gate_v1, sample.format, SAMPLE_VALUES(sample));
+            site->entry(site, &crosslog_root_gate_v2, sample.format, SAMPLE_VALUES(sample));
             crosslog_printf(CROSSLOG_LEVEL_INFO, sample.format, SAMPLE_VALUES(sample));
             expected[count] = expected[count + 1] = shown(print_sample(text, &sample), max_line);
             count += 2;

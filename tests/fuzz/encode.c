@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *const bytes = copy_of(data, size, XL_READ_SLACK);
     struct xl_span input = {bytes, size};
-    struct xl_source source = {.serial = 1, .level = size % CROSSLOG_LEVEL_OFF};
+    struct xl_source source = {.serial = 1, .logger_serial = 1, .level = size % CROSSLOG_LEVEL_OFF};
     struct xl_origin origin = {.serial = 1};
     struct xl_line line = {.source = &source, .origin = &origin, .cut = size % 7 == 0};
     memcpy(&line.wall, bytes, sizeof line.wall);

@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     static const char null_field[3 + XL_READ_SLACK] = "\7\1k";
     for (uint64_t variant = 0; variant < 8; variant++) {
-        const struct xl_source source = {.serial = variant + 1, .logger = {"\n", variant % 2}};
+        const struct xl_source source = {
+            .serial = variant + 1, .logger_serial = variant + 1, .logger = {"\n", variant % 2}};
         const struct xl_origin origin = {.serial = variant + 1,
                                          .context = {null_field, variant / 2 % 2 * 3}};
         const struct xl_line line = {.source = &source,

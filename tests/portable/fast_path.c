@@ -1,6 +1,6 @@
 /*
- * Shows that log calls take the fast path, by counting the steps that the testing build reports.
- * Silent, and exits with 0, when all is well. Exits with 77 where there is no fast path.
+ * Names each call and setting that takes the fast path, and shows that it does by counting the
+ * steps that the testing build reports. Silent, and exits with 0, when all is well.
  */
 #include "support/plain.h"
 
@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SKIPPED = 77 };
-
 /* Enough for the smallest record to fill five pages. */
 enum { CALLS = 3000 };
 
@@ -22,12 +20,14 @@ enum { CALLS = 3000 };
  */
 #define SETTINGS "flush=1h memory=16M max_line=256K pattern='{logger}: {message} {fields}'"
 
-static _Thread_local long slow_calls, pages_turned;
+static _Thread_local long slow_calls, pages_turned, calls_by_steps, reads;
 
 static void count_step(const char *name)
 {
     slow_calls += strcmp(name, "publish: slow path") == 0;
     pages_turned += strcmp(name, "publish: page turned") == 0;
+    calls_by_steps += strcmp(name, "publish: by steps") == 0;
+    reads += strcmp(name, "drain: line read") == 0;
 }
 
 /* The calls. Each logs its line number `n`, and returns the text that is due in the file. */
@@ -63,6 +63,74 @@ DEFINE_CALL(five_arguments, "%d %s %ld %.2f %d", n, word(n), wide(n), n / 4.0, -
 DEFINE_CALL(nine_arguments, "%d %d %d %ld %ld %s %s %.2f %d", n, n + 1, n + 2, wide(n), wide(n + 1),
             word(n), word(n + 1), n / 4.0, -n)
 DEFINE_CALL(string_with_precision, "<%.*s>", n % 8, word(n))
+
+DEFINE_CALL(string_with_fixed_precision, "<%.3s>", word(n))
+DEFINE_CALL(eleven_arguments, "%d %d %d %d %d %d %d %d %d %d %s", n, n, n, n, n, n, n, n, n, n,
+            word(n))
+
+static const char *many_loggers(int n)
+{
+    enum { LOGGERS = 20 };
+    static struct crosslog_logger loggers[LOGGERS];
+    struct crosslog_logger *const logger = &loggers[n % LOGGERS];
+    if (!logger->name)
+        logger->name = text_of("logger%d", n % LOGGERS);
+    CROSSLOG_LOG(logger, INFO, "%d", n);
+    return text_of("%s: %d", logger->name, n);
+}
+
+static const char *pushed_and_popped(int n)
+{
+    crosslog_push(crosslog_int("request", n));
+    CROSSLOG_INFO("%d", n);
+    crosslog_pop();
+    return text_of("%d request=%d", n, n);
+}
+
+static const char *limited(int n)
+{
+    CROSSLOG_LIMITED(CROSSLOG_EVERY(1), NULL, INFO, "%d", n);
+    return text_of("%d", n);
+}
+
+static const char *run_time_format(int n)
+{
+    crosslog_printf(CROSSLOG_LEVEL_INFO, "%d %s", n, word(n));
+    return text_of("%d %s", n, word(n));
+}
+
+PRINTF_LIKE(2, 3) static void wrapper(int line, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    if (line)
+        crosslog_vlog(NULL, CROSSLOG_LEVEL_WARN, __FILE__, line, __func__, format, values);
+    else
+        crosslog_vprintf(CROSSLOG_LEVEL_WARN, format, values);
+    va_end(values);
+}
+
+static const char *wrapped(int n)
+{
+    wrapper(n % 2 * __LINE__, "%ld %s", wide(n), word(n));
+    return text_of("%ld %s", wide(n), word(n));
+}
+
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+
+static const char *formats_in_one_buffer(int n)
+{
+    static char format[16];
+    snprintf(format, sizeof format, "%d:%%d", n % 5);
+    crosslog_printf(CROSSLOG_LEVEL_INFO, format, n);
+    return text_of("%d:%d", n % 5, n);
+}
+
+static const char *run_time_key(int n)
+{
+    CROSSLOG_LOG_WITH(NULL, INFO, (crosslog_int(word(n), n)), "key");
+    return text_of("key %s=%d", word(n), n);
+}
 
 static const char *named_logger(int n)
 {
@@ -103,7 +171,8 @@ struct call {
     const char *(*log)(int n);
 };
 
-static const struct call fast_calls[] = {
+/* These have a function for their shape, and so the fast path's direct form. */
+static const struct call direct_calls[] = {
     {"no arguments", no_arguments},
     {"an int", one_int},
     {"a long", one_long},
@@ -112,12 +181,24 @@ static const struct call fast_calls[] = {
     {"two arguments", two_arguments},
     {"three arguments", three_arguments},
     {"four arguments", four_arguments},
+    {"a named logger", named_logger},
+    {"one site with many loggers", many_loggers},
+};
+
+static const struct call other_fast_calls[] = {
     {"five arguments", five_arguments},
     {"nine arguments", nine_arguments},
+    {"eleven arguments", eleven_arguments},
     {"a string with a precision", string_with_precision},
-    {"a named logger", named_logger},
+    {"a string with a fixed precision", string_with_fixed_precision},
     {"fields", with_fields},
+    {"a key made at run time", run_time_key},
+    {"a rate limit", limited},
+    {"a push and a pop", pushed_and_popped},
     {"crosslog_write", plain_write},
+    {"crosslog_printf", run_time_format},
+    {"crosslog_vprintf and crosslog_vlog", wrapped},
+    {"several formats in one buffer", formats_in_one_buffer},
 };
 
 static const struct call error_calls[] = {
@@ -125,55 +206,91 @@ static const struct call error_calls[] = {
     {"crosslog_write at ERROR", error_write},
 };
 
-/* The checks */
+static const char *below_root(int n)
+{
+    CROSSLOG_DEBUG("%d", n);
+    return text_of("%d", n);
+}
 
-/* What happened in the calls after the first. */
-struct counts {
-    long slow_calls, pages_turned, writes;
-    /* The most calls that can have come over 2^32 ticks after their page began. */
-    long overflows;
+/* The settings */
+
+struct setup {
+    const char *settings;
+    const char *sink; /* an added one, or NULL */
+    bool is_direct;
 };
 
-/* Makes a first call and `count` more on a new log, and checks the lines in the file. */
-static struct counts run(const char *mode, struct call call, int count)
+static const struct setup fast_setups[] = {
+    {"mode=background", NULL, true},
+    {"mode=buffered", NULL, true},
+    {"mode=loop", NULL, true},
+    {"mode=auto", NULL, true},
+    {"mode=loop overflow=drop spool=none signals=none", NULL, true},
+    {"mode=loop sync=error", NULL, true},
+    {"mode=loop", "file=/dev/null level=debug", true},
+    {"mode=loop", "file=/dev/null level=error format=json", true},
+    {"mode=loop clock=system", NULL, false},
+};
+
+/* The checks */
+
+/* Enough for each logger to be used and each format to come twice. */
+enum { FIRST_CALLS = 100 };
+
+/* What happened in the calls after those. */
+struct counts {
+    long slow_calls, pages_turned, calls_by_steps, writes;
+    /* The most calls that can have come over 2^32 ticks after their page began. */
+    long overflows;
+    /* How often the drain of them all fetched lines, if this thread made it. */
+    long reads;
+};
+
+/* Makes the first calls and `count` more on a new log, and checks the lines in the file. */
+static struct counts run(struct setup setup, struct call call, int count)
 {
-    const char **const expected = lasting((size_t)(count + 1) * sizeof *expected);
-    const uint64_t started = xl_cycles();
+    const int total = FIRST_CALLS + count;
+    const char **const expected = lasting((size_t)total * sizeof *expected);
+    const uint64_t first_cycle = xl_cycles();
+    const int64_t first_time = xl_uptime();
     unlink(log_path());
-    open_log("mode=%s " SETTINGS, mode);
-    expected[0] = call.log(0);
-    /* That line has spent the budget, so the next turns the log busy. */
-    int first = 1;
-    if (strcmp(mode, "auto") == 0)
-        expected[first++] = call.log(1);
+    open_log("%s " SETTINGS, setup.settings);
+    MUST(!setup.sink || crosslog_add_sink(setup.sink) == 0);
+    for (int n = 0; n < FIRST_CALLS; n++)
+        expected[n] = call.log(n);
 
     const uint64_t writes_before = log_stats().writes;
-    slow_calls = pages_turned = 0;
-    for (int n = first; n <= count; n++)
+    slow_calls = pages_turned = calls_by_steps = reads = 0;
+    for (int n = FIRST_CALLS; n < total; n++)
         expected[n] = call.log(n);
-    const struct counts counts = {
+    const uint64_t ticks = XL_MAX(xl_cycles() - first_cycle, (uint64_t)(xl_uptime() - first_time));
+    struct counts counts = {
         .slow_calls = slow_calls,
         .pages_turned = pages_turned,
+        .calls_by_steps = calls_by_steps,
         .writes = (long)(log_stats().writes - writes_before),
-        .overflows = (long)((xl_cycles() - started) >> 32),
+        .overflows = (long)(ticks >> 32),
     };
 
     const struct lines lines = logged_lines();
+    counts.reads = reads;
     MUST(crosslog_close() == 0);
-    if (lines.count != (size_t)count + 1)
-        die("mode=%s, %s: %zu lines, not %d", mode, call.name, lines.count, count + 1);
-    for (int n = 0; n <= count; n++) {
+    if (lines.count != (size_t)total)
+        die("%s, %s: %zu lines, not %d", setup.settings, call.name, lines.count, total);
+    for (int n = 0; n < total; n++) {
         if (strcmp(lines.at[n], expected[n]) != 0)
-            die("mode=%s, %s: line %d is \"%s\", not \"%s\"", mode, call.name, n, lines.at[n],
+            die("%s, %s: line %d is \"%s\", not \"%s\"", setup.settings, call.name, n, lines.at[n],
                 expected[n]);
     }
     return counts;
 }
 
-static void expect_fast(const char *mode, struct call call)
+static struct counts expect_fast(struct setup setup, struct call call, bool is_direct)
 {
-    const struct counts counts = run(mode, call, CALLS);
-    const bool buffered = strcmp(mode, "buffered") == 0;
+    const struct counts counts = run(setup, call, CALLS);
+    const char *const name = text_of("%s%s%s, %s", setup.settings, setup.sink ? " and " : "",
+                                     setup.sink ? setup.sink : "", call.name);
+    const bool buffered = strstr(setup.settings, "mode=buffered");
 
     /* A buffered call that fills its page is slow, and writes. A page holds well over 20 lines. */
     const long full_pages = buffered ? XL_MIN(counts.writes, CALLS / 20) : 0;
@@ -181,46 +298,67 @@ static void expect_fast(const char *mode, struct call call)
      * The flusher runs when it starts and when the first line wakes it. Each time it may find no
      * line and prepare to go idle, which makes one call slow.
      */
-    const long idle_passes = strcmp(mode, "background") == 0 || strcmp(mode, "auto") == 0 ? 2 : 0;
+    const long idle_passes = buffered || strstr(setup.settings, "mode=loop") ? 0 : 2;
     const long allowed = full_pages + idle_passes + counts.overflows;
     if (counts.slow_calls > allowed)
-        die("mode=%s, %s: %ld of %d calls took the slow path, and at most %ld may", mode, call.name,
-            counts.slow_calls, CALLS, allowed);
+        die("%s: %ld of %d calls took the slow path, and at most %ld may", name, counts.slow_calls,
+            CALLS, allowed);
     /* Otherwise the calls that may be slow could have turned every page. */
-    const bool must_turn = !buffered && counts.overflows < 2;
-    if (must_turn && counts.pages_turned == 0)
-        die("mode=%s, %s: the fast path turned no page", mode, call.name);
+    if (!buffered && counts.overflows < 2 && counts.pages_turned == 0)
+        die("%s: the fast path turned no page", name);
+    /* The last call of a page may need more than the direct form has room for. */
+    if (is_direct && !buffered && counts.calls_by_steps > counts.pages_turned)
+        die("%s: %ld of %d calls missed the direct form", name, counts.calls_by_steps, CALLS);
+    return counts;
 }
 
-static void expect_slow(const char *mode, struct call call)
+static void expect_slow(struct setup setup, struct call call)
 {
     enum { FEW = 20 };
-    const struct counts counts = run(mode, call, FEW);
+    const struct counts counts = run(setup, call, FEW);
     if (counts.slow_calls != FEW)
-        die("mode=%s, %s: %ld of %d calls took the slow path, and all must", mode, call.name,
+        die("%s, %s: %ld of %d calls took the slow path, and all must", setup.settings, call.name,
             counts.slow_calls, FEW);
+}
+
+static void expect_reads_by_the_page(struct setup setup, struct call call)
+{
+    const long count = expect_fast(setup, call, false).reads;
+    if (count == 0 || count > CALLS / 10)
+        die("%s, %s: the drain took %d lines in %ld reads", setup.settings, call.name, CALLS,
+            count);
 }
 
 int main(void)
 {
-    static const char *const modes[] = {"background", "buffered", "loop"};
-    if (!xl_cycles_are_steady()) {
-        fputs("There is no fast path: the kernel keeps no time by the cycle counter.\n", stderr);
-        return SKIPPED;
-    }
+    const bool can_be_direct = CROSSLOG_SHAPES_ && xl_cycles_are_steady();
     clean_environment();
     xl_hooks.step = count_step;
-
-    for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
-        for (size_t i = 0; i < COUNT_OF(fast_calls); i++)
-            expect_fast(modes[mode], fast_calls[i]);
-        for (size_t i = 0; i < COUNT_OF(error_calls); i++)
-            expect_slow(modes[mode], error_calls[i]);
-    }
+    /* So the first line spends the budget of mode=auto, and the next turns the log busy. */
     xl_hooks.write_cost_ns = XL_SECOND;
-    for (size_t i = 0; i < COUNT_OF(fast_calls); i++)
-        expect_fast("auto", fast_calls[i]);
-    for (size_t i = 0; i < COUNT_OF(fast_calls); i++)
-        expect_slow("unbuffered", fast_calls[i]);
+
+    for (const struct setup *setup = fast_setups; setup < fast_setups + COUNT_OF(fast_setups);
+         setup++) {
+        for (size_t i = 0; i < COUNT_OF(direct_calls); i++)
+            expect_fast(*setup, direct_calls[i], can_be_direct && setup->is_direct);
+        for (size_t i = 0; i < COUNT_OF(other_fast_calls); i++)
+            expect_fast(*setup, other_fast_calls[i], false);
+    }
+    const struct setup loop = {.settings = "mode=loop"};
+    const struct call usual = {"four arguments", four_arguments};
+    expect_fast((struct setup){.settings = "mode=loop sync=warn"}, usual, false);
+    expect_fast((struct setup){.settings = "mode=loop file=/dev/null",
+                               .sink = text_of("file=%s level=debug format=raw", log_path())},
+                (struct call){"a line below the root level", below_root}, can_be_direct);
+    expect_reads_by_the_page(loop, usual);
+    expect_reads_by_the_page(loop, (struct call){"fields", with_fields});
+    expect_reads_by_the_page((struct setup){"mode=loop", "file=/dev/null level=error", true},
+                             usual);
+
+    for (size_t i = 0; i < COUNT_OF(error_calls); i++)
+        expect_slow(loop, error_calls[i]);
+    expect_slow((struct setup){.settings = "mode=loop sync=warn"},
+                (struct call){"WARN", named_logger});
+    expect_slow((struct setup){.settings = "mode=unbuffered"}, usual);
     return 0;
 }

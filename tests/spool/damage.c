@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "buffer/format_v1.h"
+#include "buffer/format.h"
 #include "spool/victims.h"
 #include "support/support.h"
 
@@ -47,7 +47,8 @@ static void assert_set_aside(const char *path, const char *as, const char *notic
 Test(spool_damage, a_newer_file_is_set_aside_untouched)
 {
     const char *const path = leave_spool("memory=64K", LINES);
-    overwrite(path, offsetof(struct xl_spool_header, version), &(uint32_t){2}, sizeof(uint32_t));
+    overwrite(path, offsetof(struct xl_spool_header, version), &(uint32_t){XL_SPOOL_VERSION + 1},
+              sizeof(uint32_t));
     size_t size = 0;
     const char *const before = read_file(path, &size);
     cr_assert_eq(recover_here(""), 0);

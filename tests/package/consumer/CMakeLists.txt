@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.13)
 project(consumer C)
 
-find_package(crosslog 2 QUIET)
+find_package(crosslog 3 QUIET)
 if(crosslog_FOUND)
-  message(FATAL_ERROR "crosslog ${crosslog_VERSION} claims to be version 2")
+  message(FATAL_ERROR "crosslog ${crosslog_VERSION} claims to be version 3")
 endif()
 find_package(crosslog 1.0 REQUIRED)
 

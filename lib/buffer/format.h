@@ -1,7 +1,8 @@
 /*
  * What a page holds. Pages describe themselves, and point at nothing but call sites by
  * number, so that a spool file can be read without its program. This is the spool's
- * format too: it is frozen, in the machine's byte order, and docs/spool-format.md has it.
+ * format too, in the machine's byte order, and docs/spool-format.md has it. A change needs a new
+ * version, which still reads the old ones. A file of version 1 is a valid one of version 2.
  *
  *     page:    header | ORIGIN record | record | record | ... | unused
  *     record:  header | payload, unaligned
@@ -29,12 +30,31 @@ enum { XL_PAGE_ROOM = XL_PAGE_SIZE - sizeof(struct xl_page), XL_EMERGENCY_LANE =
 
 struct __attribute__((packed)) xl_record {
     uint32_t ticks; /* since the `base` of the latest ORIGIN record */
-    uint16_t site;  /* an xl_record_kind, or the number of a call site */
-    uint16_t size;  /* with this header; and the flag below */
+    uint16_t site;  /* an xl_record_kind, or the low bits of the number of a call site */
+    uint16_t size;  /* with this header; and the bits below */
 };
 
-/* The line is below the root level, and goes only to sinks with a level of their own. */
-enum { XL_RECORD_BELOW_ROOT = 0x8000, XL_RECORD_SIZE_MASK = 0x1fff };
+enum {
+    XL_RECORD_SIZE_MASK = 0x0fff,
+    XL_RECORD_HIGH_SITE_MASK = 0x3000,
+    XL_RECORD_HIGH_SITE_SHIFT = 4,
+    /* The line is below the root level, and goes only to sinks with a level of their own. */
+    XL_RECORD_BELOW_ROOT = 0x8000,
+    XL_SITE_NUMBERS = 1 << 18,
+};
+
+/* `size` may have flags. */
+XL_INLINE struct xl_record xl_record_of(uint32_t ticks, uint32_t site, size_t size)
+{
+    const size_t high = site >> XL_RECORD_HIGH_SITE_SHIFT & XL_RECORD_HIGH_SITE_MASK;
+    return (struct xl_record){ticks, (uint16_t)site, (uint16_t)(size | high)};
+}
+
+XL_INLINE uint32_t xl_record_site(struct xl_record record)
+{
+    const uint32_t high = record.size & XL_RECORD_HIGH_SITE_MASK;
+    return record.site | high << XL_RECORD_HIGH_SITE_SHIFT;
+}
 
 enum xl_record_kind {
     /* Who logs the records that follow: xl_origin_header | thread name | context fields. */
@@ -88,7 +108,7 @@ enum xl_field_type {
  * The catalog lists the call sites, numbered from XL_FIRST_SITE, each as:
  * xl_site_header | logger | file | function | format.
  */
-enum { XL_CATALOG_SIZE = 1 << 20, XL_SITE_FIELDS = 1 };
+enum { XL_CATALOG_SIZE = 16 << 20, XL_SITE_FIELDS = 1 };
 
 struct __attribute__((packed)) xl_site_header {
     uint32_t line;
@@ -102,7 +122,7 @@ struct __attribute__((packed)) xl_site_header {
 
 struct xl_catalog {
     _Atomic uint32_t size; /* of the whole entries */
-    char entries[XL_CATALOG_SIZE - sizeof(uint32_t)];
+    char entries[];
 };
 
 /*
@@ -116,7 +136,7 @@ struct xl_catalog {
 
 #define XL_SPOOL_MAGIC "crosslog"
 
-enum { XL_SPOOL_VERSION = 1, XL_SPOOL_SINKS = 16 };
+enum { XL_SPOOL_VERSION = 2, XL_SPOOL_SINKS = 16 };
 
 /* The line that maps ticks to nanoseconds since 1970. */
 struct xl_timescale {
