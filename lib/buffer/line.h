@@ -39,6 +39,12 @@ struct xl_origin {
 /* Encoders may read, but not use, this many bytes past the end of a body or of fields. */
 enum { XL_READ_SLACK = 32 };
 
+/* For bytes on the stack or the heap, where valgrind would report that reading. */
+XL_INLINE void xl_clear_slack(char *end)
+{
+    memset(end, 0, XL_READ_SLACK);
+}
+
 struct xl_line {
     int64_t wall; /* nanoseconds since 1970 */
     const struct xl_source *source;

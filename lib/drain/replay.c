@@ -146,7 +146,7 @@ int xl_spool_replay(struct xl_spool_reader *reader, int fd, size_t max_line)
     XL_ASSERT(xl_owner_is(XL_PRIMARY));
     struct replay replay = {
         .drainer = {XL_PRIMARY, &reader->merge, &replay.batch, 0, put, before_write, after_write,
-                    NULL},
+                    NULL, NULL},
         .journal = {.header = &reader->header, .reader = reader, .fd = fd},
         .fields_limit = xl_fields_limit(max_line),
     };

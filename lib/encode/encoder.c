@@ -76,7 +76,7 @@ static XL_NOINLINE char *put_text(char *out, const struct xl_line *line, size_t 
     bool cut = line->cut;
     const struct xl_span text = {line->body.data,
                                  trim(line->body.data, line->body.size, limit, &cut)};
-    const bool plain = xl_copy_if_plain(out, text, XL_STOP_QUOTES);
+    const bool plain = text.size > 2 * XL_BLOCK && xl_copy_long(out, text, XL_STOP_QUOTES);
     return mark(plain ? out + text.size : xl_escape(out, text, escaping), cut);
 }
 
@@ -249,8 +249,7 @@ XL_HOT void xl_encode_records(struct xl_encoder *encoder, struct xl_records *rec
     char *out = lines->out;
     size_t taken = 0;
     /* Most records repeat the site of the one before, which has then been checked. */
-    const uint32_t none = XL_RECORD_SIZE_MASK << 16;
-    uint32_t known = none;
+    uint32_t known = 0;
     const struct xl_site *site = NULL;
     const struct slot *slot = NULL;
     bool has_fields = false;
@@ -258,7 +257,7 @@ XL_HOT void xl_encode_records(struct xl_encoder *encoder, struct xl_records *rec
         struct xl_record record;
         memcpy(&record, at, sizeof record);
         const uint32_t name = (uint32_t)(record.size & ~XL_RECORD_SIZE_MASK) << 16 | record.site;
-        if (name != known) {
+        if (taken == 0 || name != known) {
             if (xl_record_site(record) < XL_FIRST_SITE || (record.size & XL_RECORD_BELOW_ROOT))
                 break;
             site = records->sites[xl_record_site(record)];

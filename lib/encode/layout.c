@@ -123,10 +123,11 @@ static char *put_standing_fields(const struct builder *builder, char *out)
         end = xl_store_number(end, XL_SPAN("line"), source->line);
     if (builder->layout->source && source->function.size > 0)
         end = xl_store_string(end, XL_SPAN("function"), source->function);
+    xl_clear_slack(end);
     out = put_fields(builder, out, xl_span_between(stored, end));
     out = put_fields(builder, out, builder->layout->fixed);
     /* By way of a copy, since the context has no slack after it. */
-    xl_put(stored, origin->context);
+    xl_clear_slack(xl_put(stored, origin->context));
     return put_fields(builder, out, (struct xl_span){stored, origin->context.size});
 }
 

@@ -73,9 +73,10 @@ static bool submit_arguments(const struct submission *submission)
     char *const payload = submission->body.data;
     const size_t room =
         XL_PAGE_ROOM - xl_origin_size(&submission->origin) - sizeof(struct xl_record);
-    const char *const end = xl_capture(payload, payload + room, site, call->fields, call->values);
+    char *const end = xl_capture(payload, payload + room, site, call->fields, call->values);
     if (!end)
         return false;
+    xl_clear_slack(end);
     const struct xl_span piece = {payload, (size_t)(end - payload)};
     struct xl_line line = {.origin = &submission->origin, .below_root = submission->flags};
     xl_site_unpack(site, piece, &line);
@@ -122,6 +123,7 @@ static void submit_text(struct submission *submission)
         grow(&fields, XL_MIN(xl_fields_size(call->fields), xl_fields_limit(max_line)));
         line.fields.data = fields.data;
         line.fields.size = xl_fields_store(fields.data, fields.size, call->fields, &line.cut);
+        xl_clear_slack(fields.data + line.fields.size);
     }
     line.below_root = submission->flags;
     if (!submission->store) {

@@ -88,6 +88,13 @@ static int log_from_many_and_die(void *unused)
     kill_self();
 }
 
+Test(sites, a_high_number_is_stored_as_the_format_says)
+{
+    const struct xl_record record = xl_record_of(7, 0x2abcd, XL_RECORD_BELOW_ROOT | 40);
+    cr_assert(record.ticks == 7 && record.site == 0xabcd && record.size == 0xa028);
+    cr_assert_eq(xl_record_site(record), 0x2abcd);
+}
+
 Test(sites, lines_of_high_numbers_come_back_from_the_spool)
 {
     reset_fixture();

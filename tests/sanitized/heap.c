@@ -4,10 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-int main(void)
+static int log_strings(void)
 {
-    if (crosslog_open("file=/dev/null mode=buffered spool=none") != 0)
-        return 1;
     for (size_t size = 0; size < 40; size++) {
         char *const text = calloc(size + 1, 1);
         if (!text)
@@ -20,5 +18,18 @@ int main(void)
         crosslog_pop();
         free(text);
     }
-    return crosslog_close() != 0;
+    return 0;
+}
+
+int main(void)
+{
+    static const char *const settings[] = {
+        "file=/dev/null mode=buffered spool=none",
+        "file=/dev/null mode=unbuffered format=json source=on",
+    };
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        if (crosslog_open(settings[i]) != 0 || log_strings() != 0 || crosslog_close() != 0)
+            return 1;
+    /* And to stderr. */
+    return log_strings();
 }
