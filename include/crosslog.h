@@ -29,7 +29,7 @@ extern "C" {
 
 /* Not static, which an inline function of C could not call. The library has the definitions too. */
 #ifndef CROSSLOG_INLINE_
-#define CROSSLOG_INLINE_ extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+#define CROSSLOG_INLINE_ extern __inline__ __attribute__((__gnu_inline__))
 #endif
 
 /** # Opening and closing */
@@ -539,10 +539,14 @@ CROSSLOG_API_ void crosslog_jump_v2(struct crosslog_site_v2 *site,
 /* Returns -1 to suppress the call, else the number suppressed before it. */
 CROSSLOG_API_ int64_t crosslog_pass_v2(struct crosslog_limit_v2 *limit, int kind, int64_t amount);
 
-/* Only the macros call these, so they need no definition but the inline one. */
-#define CROSSLOG_HELPER_ extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+/* What the macros call is not forced inline, which gcc would refuse for another `target`. */
+CROSSLOG_INLINE_ const struct crosslog_gate_v2 *crosslog_gate_of_(struct crosslog_logger *logger);
+CROSSLOG_INLINE_ bool crosslog_admits_(const struct crosslog_gate_v2 *gate,
+                                       enum crosslog_level level);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_end_(void);
+CROSSLOG_INLINE_ struct crosslog_field crosslog_suppressed_(int64_t count);
 
-CROSSLOG_HELPER_ const struct crosslog_gate_v2 *crosslog_gate_of_(struct crosslog_logger *logger)
+CROSSLOG_INLINE_ const struct crosslog_gate_v2 *crosslog_gate_of_(struct crosslog_logger *logger)
 {
     const struct crosslog_gate_v2 *gate = &crosslog_root_gate_v2;
     if (logger) {
@@ -554,7 +558,7 @@ CROSSLOG_HELPER_ const struct crosslog_gate_v2 *crosslog_gate_of_(struct crosslo
     return gate;
 }
 
-CROSSLOG_HELPER_ bool crosslog_admits_(const struct crosslog_gate_v2 *gate,
+CROSSLOG_INLINE_ bool crosslog_admits_(const struct crosslog_gate_v2 *gate,
                                        enum crosslog_level level)
 {
     return CROSSLOG_CAST_(int, level) >= (__atomic_load_n(&gate->levels, __ATOMIC_RELAXED) & 0xff);
@@ -568,19 +572,21 @@ CROSSLOG_INLINE_ bool crosslog_enabled(struct crosslog_logger *logger, enum cros
 /*
  * From the lowest byte up, a field's first two words hold its type, the size of its key, and the
  * key. For a short literal the compiler works all of that out. Any other key has CROSSLOG_FAR_KEY_
- * for a size, and is given by its address.
+ * there, with its size in the bytes above, and is given by its address.
  */
 enum { CROSSLOG_NEAR_KEY_ = 14, CROSSLOG_FAR_KEY_ = 0xff };
 
-CROSSLOG_HELPER_ uint64_t crosslog_pair_(const char *key, size_t size, size_t at)
+#define CROSSLOG_PART_                                                                             \
+    extern __inline__ __attribute__((__gnu_inline__, __always_inline__, __no_instrument_function__))
+
+CROSSLOG_PART_ uint64_t crosslog_pair_(const char *key, size_t size, size_t at)
 {
     const uint64_t first = CROSSLOG_CAST_(unsigned char, key[at < size ? at : size]);
     const uint64_t second = CROSSLOG_CAST_(unsigned char, key[at < size ? at + 1 : size]);
     return (first | second << 8) << (at + 2) % 8 * 8;
 }
 
-CROSSLOG_HELPER_ struct crosslog_field crosslog_field_(const char *key, uint64_t type,
-                                                       int64_t value)
+CROSSLOG_PART_ struct crosslog_field crosslog_field_(const char *key, uint64_t type, int64_t value)
 {
     struct crosslog_field field;
     const size_t size = key ? __builtin_strlen(key) : 0;
@@ -590,7 +596,7 @@ CROSSLOG_HELPER_ struct crosslog_field crosslog_field_(const char *key, uint64_t
         field.key_.bytes_ = crosslog_pair_(key, size, 6) | crosslog_pair_(key, size, 8) |
                             crosslog_pair_(key, size, 10) | crosslog_pair_(key, size, 12);
     } else {
-        field.head_ = type | CROSSLOG_FAR_KEY_ << 8;
+        field.head_ = type | CROSSLOG_FAR_KEY_ << 8 | size << 16;
         field.key_.far_ = key;
     }
     field.value_.signed_ = value;
@@ -633,8 +639,7 @@ CROSSLOG_INLINE_ struct crosslog_field crosslog_strn(const char *key, const char
 
 CROSSLOG_INLINE_ struct crosslog_field crosslog_str(const char *key, const char *text)
 {
-    /* The library finds the end as it copies. */
-    return crosslog_strn(key, text, SIZE_MAX);
+    return crosslog_strn(key, text, text ? __builtin_strlen(text) : 0);
 }
 
 CROSSLOG_INLINE_ struct crosslog_field crosslog_errno(const char *key, int error)
@@ -642,21 +647,14 @@ CROSSLOG_INLINE_ struct crosslog_field crosslog_errno(const char *key, int error
     return crosslog_field_(key, CROSSLOG_TYPE_ERRNO_, error);
 }
 
-CROSSLOG_HELPER_ struct crosslog_field crosslog_end_(void)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_end_(void)
 {
     return crosslog_field_(CROSSLOG_NULL_, CROSSLOG_TYPE_END_, 0);
 }
 
-CROSSLOG_HELPER_ struct crosslog_field crosslog_suppressed_(int64_t count)
+CROSSLOG_INLINE_ struct crosslog_field crosslog_suppressed_(int64_t count)
 {
     return count > 0 ? crosslog_int("suppressed", count) : crosslog_end_();
-}
-
-/* A macro's value comes from a call, so that no compiler warns when it is not used. */
-CROSSLOG_HELPER_ int crosslog_result_(int ignored)
-{
-    (void)ignored;
-    return 1;
 }
 
 #define CROSSLOG_UNWRAP_(...) __VA_ARGS__
@@ -672,15 +670,13 @@ CROSSLOG_HELPER_ int crosslog_result_(int ignored)
  */
 extern "C++" {
 
-#define CROSSLOG_ALWAYS_ __attribute__((__always_inline__))
-
 namespace
 {
 template <int number, int line, int level> struct crosslog_site_ {
     static crosslog_site_v2 site;
 
     /* Strings cannot be arguments of a template. Threads that race here store the same ones. */
-    CROSSLOG_ALWAYS_ static crosslog_site_v2 *in(const char *file, const char *function)
+    static crosslog_site_v2 *in_(const char *file, const char *function)
     {
         if (__builtin_expect(!__atomic_load_n(&site.file, __ATOMIC_ACQUIRE), 0)) {
             __atomic_store_n(&site.function, function, __ATOMIC_RELAXED);
@@ -696,27 +692,50 @@ crosslog_site_v2 crosslog_site_<number, line, level>::site = {
 
 /*
  * A logger and a limit are evaluated once, and before the values. With no variable to keep the
- * results in, they pass through here to an object, which is made before the arguments of its member
- * are evaluated. An optimiser leaves them in registers.
+ * results in, they pass through here. Inlined code reads them back from its registers. Otherwise
+ * this has to be a stack, since a signal handler may log in between.
  */
-__attribute__((__unused__)) __thread const crosslog_gate_v2 *crosslog_held_gate_;
-__attribute__((__unused__)) __thread int64_t crosslog_held_count_;
+template <typename Value> struct crosslog_held_ {
+#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(__NO_INLINE__)
+    enum { most = 1 };
+#else
+    enum { most = 4 };
+#endif
+    static __thread Value values[most];
+    static __thread unsigned depth;
 
-CROSSLOG_ALWAYS_ inline bool crosslog_hold_(crosslog_logger *logger, crosslog_level level)
-{
-    const crosslog_gate_v2 *const gate = crosslog_gate_of_(logger);
-    return crosslog_admits_(gate, level) && (crosslog_held_gate_ = gate, true);
-}
+    static bool push_(Value value)
+    {
+        values[most > 1 ? depth++ % most : 0] = value;
+        return true;
+    }
 
-struct crosslog_check_ {
-    const crosslog_gate_v2 *gate;
+    static Value pop_()
+    {
+        const Value value = values[most > 1 ? (depth - 1) % most : 0];
+        if (most > 1)
+            depth--;
+        return value;
+    }
+};
 
-    CROSSLOG_ALWAYS_ bool passes(crosslog_limit_v2 *limit, int kind, int64_t amount) const
+template <typename Value> __thread Value crosslog_held_<Value>::values[most];
+template <typename Value> __thread unsigned crosslog_held_<Value>::depth;
+
+template <typename Gate> struct crosslog_check_ {
+    const Gate *gate;
+
+    static bool admits_(crosslog_logger *logger, crosslog_level level)
+    {
+        const Gate *const found = crosslog_gate_of_(logger);
+        return crosslog_admits_(found, level) && crosslog_held_<const Gate *>::push_(found);
+    }
+
+    bool passes_(crosslog_limit_v2 *limit, int kind, int64_t amount) const
     {
         const int64_t count = crosslog_pass_v2(limit, kind, amount);
-        crosslog_held_gate_ = gate;
-        crosslog_held_count_ = count;
-        return count >= 0;
+        return count >= 0 && crosslog_held_<const Gate *>::push_(gate) &&
+               crosslog_held_<int64_t>::push_(count);
     }
 };
 } // namespace
@@ -734,7 +753,7 @@ template <size_t count> struct crosslog_array_ {
 };
 
 template <typename... Fields>
-CROSSLOG_ALWAYS_ inline crosslog_array_<sizeof...(Fields)> crosslog_array_of_(Fields... fields)
+inline crosslog_array_<sizeof...(Fields)> crosslog_array_of_(Fields... fields)
 {
     return {{fields..., crosslog_end_()}};
 }
@@ -753,8 +772,7 @@ struct crosslog_call_ {
     int64_t suppressed;
     crosslog_site_v2 *site;
 
-    template <typename... Values>
-    CROSSLOG_ALWAYS_ int log(const char *format, Values... values) const
+    template <typename... Values> int log_(const char *format, Values... values) const
     {
         CROSSLOG_ENTRY_(*site)
         (site, gate, format, static_cast<typename crosslog_value_<Values>::type>(values)...);
@@ -763,8 +781,7 @@ struct crosslog_call_ {
 
     /* The array is part of the call's expression, so temporaries in it outlive the call. */
     template <size_t count, typename... Values>
-    CROSSLOG_ALWAYS_ int log(crosslog_array_<count> &&array, const char *format,
-                             Values... values) const
+    int log_(crosslog_array_<count> &&array, const char *format, Values... values) const
     {
         if (suppressed > 0)
             array.fields[count - 1] = crosslog_suppressed_(suppressed);
@@ -794,47 +811,62 @@ CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 #define CROSSLOG_IF_(enabled, number, gate, suppressed, level, array, ...)                         \
     (CROSSLOG_ABOVE_FLOOR_(level) && (enabled)                                                     \
          ? crosslog_call_{gate, suppressed,                                                        \
-               crosslog_site_<number, __LINE__, level>::in(__FILE__, CROSSLOG_FUNCTION_)}          \
-               .log(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                         \
-         : false ? crosslog_check_format_("" __VA_ARGS__) : crosslog_result_(0))
+               crosslog_site_<number, __LINE__, level>::in_(__FILE__, CROSSLOG_FUNCTION_)}          \
+               .log_(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                         \
+         : false ? crosslog_check_format_("" __VA_ARGS__) : 1)
+
+#define CROSSLOG_CHECK_ crosslog_check_<crosslog_gate_v2>
+#define CROSSLOG_GATE_ crosslog_held_<const crosslog_gate_v2 *>::pop_()
 
 #define CROSSLOG_LOG_ROOT_(level, ...)                                                             \
-    CROSSLOG_IF_(crosslog_admits_(&crosslog_root_gate_v2, level), __COUNTER__,                     \
-        &crosslog_root_gate_v2, 0, level, (), __VA_ARGS__)
+    CROSSLOG_IF_(crosslog_admits_(crosslog_gate_of_(nullptr), level), __COUNTER__,                 \
+        crosslog_gate_of_(nullptr), 0, level, (), __VA_ARGS__)
 
 #define CROSSLOG_LOG_(number, logger, level, ...)                                                  \
-    CROSSLOG_IF_(crosslog_hold_(logger, level), number, crosslog_held_gate_, 0, level, (),         \
+    CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level), number, CROSSLOG_GATE_, 0, level, (),    \
         __VA_ARGS__)
 
 #define CROSSLOG_LOG_WITH_(number, logger, level, fields, ...)                                     \
-    CROSSLOG_IF_(crosslog_hold_(logger, level), number, crosslog_held_gate_, 0, level,             \
+    CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level), number, CROSSLOG_GATE_, 0, level,        \
         (crosslog_array_of_ fields,), __VA_ARGS__)
 
 #define CROSSLOG_LIMITED_(number, limit, logger, level, fields, ...)                               \
-    CROSSLOG_IF_(crosslog_hold_(logger, level) &&                                                  \
-            crosslog_check_{crosslog_held_gate_}.passes(crosslog_limit_([] {}),                    \
-                                                        CROSSLOG_UNWRAP_ limit),                   \
-        number, crosslog_held_gate_, crosslog_held_count_, level,                                  \
+    CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level) &&                                        \
+            CROSSLOG_CHECK_{CROSSLOG_GATE_}.passes_(crosslog_limit_([] {}), CROSSLOG_UNWRAP_ limit),\
+        number, CROSSLOG_GATE_, crosslog_held_<int64_t>::pop_(), level,                            \
         (crosslog_array_of_(CROSSLOG_UNWRAP_ fields crosslog_end_()),), __VA_ARGS__)
 /* clang-format on */
 
 #else
+
+/* clang warns of a macro's unused value unless a call gives it. */
+#ifdef __clang__
+CROSSLOG_PART_ int crosslog_one_(void)
+{
+    return 1;
+}
+#define CROSSLOG_ONE_ crosslog_one_()
+#else
+#define CROSSLOG_ONE_ 1
+#endif
 
 /* The number keeps the names of a macro apart from those of one among its values. */
 #define CROSSLOG_NAME_(name, number) crosslog_##name##_##number##_
 
 /* clang-format off */
 #define CROSSLOG_IF_ENABLED_(number, logger, level, ...)                                           \
-    crosslog_result_(CROSSLOG_ABOVE_FLOOR_(level) && __extension__({                               \
-        const struct crosslog_gate_v2 *const CROSSLOG_NAME_(gate, number) =                        \
-            crosslog_gate_of_(logger);                                                             \
-        if (crosslog_admits_(CROSSLOG_NAME_(gate, number), level)) {                               \
-            CROSSLOG_STATIC_(site, number,                                                         \
-                {crosslog_log_v2, NULL, 0, 0, __FILE__, __func__, __LINE__, level})                \
-            __VA_ARGS__                                                                            \
+    __extension__({                                                                                \
+        if (CROSSLOG_ABOVE_FLOOR_(level)) {                                                        \
+            const struct crosslog_gate_v2 *const CROSSLOG_NAME_(gate, number) =                    \
+                crosslog_gate_of_(logger);                                                         \
+            if (crosslog_admits_(CROSSLOG_NAME_(gate, number), level)) {                           \
+                CROSSLOG_STATIC_(site, number,                                                     \
+                    {crosslog_log_v2, NULL, 0, 0, __FILE__, __func__, __LINE__, level})            \
+                __VA_ARGS__                                                                        \
+            }                                                                                      \
         }                                                                                          \
-        true;                                                                                      \
-    }))
+        CROSSLOG_ONE_;                                                                             \
+    })
 
 #define CROSSLOG_WHERE_(number) &CROSSLOG_NAME_(site, number), CROSSLOG_NAME_(gate, number)
 
@@ -879,7 +911,7 @@ CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 #define CROSSLOG_STATIC_(kind, number, ...)                                                        \
     _Pragma("clang diagnostic push")                                                               \
     _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"")                               \
-    static struct crosslog_##kind##_v2 CROSSLOG_NAME_(kind, number) = __VA_ARGS__;                 \
+    static struct crosslog_##kind##_v2 crosslog_##kind##_##number##_ = __VA_ARGS__;                \
     _Pragma("clang diagnostic pop")
 #else
 #if __INCLUDE_LEVEL__

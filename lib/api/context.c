@@ -38,9 +38,9 @@ static char *store(char *out, const char *limit, const struct crosslog_field *fi
     if (xl_type_of(field) == CROSSLOG_TYPE_END_)
         return out;
     if (XL_LIKELY(xl_fast_is_open(CROSSLOG_LEVEL_TRACE)))
-        return xl_field_try(out, limit, field, true);
+        return xl_field_try(out, limit, field);
     xl_tsan_ignore(true);
-    out = xl_field_try(out, limit, field, false);
+    out = xl_field_try(out, limit, field);
     xl_tsan_ignore(false);
     return out;
 }

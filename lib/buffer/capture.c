@@ -71,7 +71,7 @@ char *xl_capture(char *out, const char *limit, const struct xl_site *site,
                  const struct crosslog_field *fields, va_list *values)
 {
     if (fields &&
-        (out + sizeof(uint16_t) > limit || !(out = xl_capture_fields(out, limit, fields, false))))
+        (out + sizeof(uint16_t) > limit || !(out = xl_capture_fields(out, limit, fields))))
         return NULL;
     va_list copy;
     va_copy(copy, *values);

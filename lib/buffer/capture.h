@@ -15,10 +15,9 @@ struct xl_summary xl_summarize(uint32_t number, const struct xl_arguments *argum
 /* Any string, of which at most `most` bytes are read. It must end by `limit`. */
 char *xl_capture_string(char *out, const char *limit, const char *text, size_t most);
 
-XL_INLINE char *xl_capture_fields(char *out, const char *limit, const struct crosslog_field *fields,
-                                  bool may_read_ahead)
+XL_INLINE char *xl_capture_fields(char *out, const char *limit, const struct crosslog_field *fields)
 {
-    char *const end = xl_fields_try(out + sizeof(uint16_t), limit, fields, may_read_ahead);
+    char *const end = xl_fields_try(out + sizeof(uint16_t), limit, fields);
     const uint16_t size = (uint16_t)((uintptr_t)end - (uintptr_t)out - sizeof size);
     memcpy(out, &size, sizeof size);
     return end;

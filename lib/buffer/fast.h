@@ -129,7 +129,7 @@ XL_INLINE char *xl_fast_capture(struct xl_fast *fast, uint32_t steps,
     char *out = xl_fast_payload(fast);
     const char *const limit = xl_writer_limit(fast->writer);
     if (XL_UNLIKELY(out + sizeof(uint16_t) > limit) ||
-        (fields && !(out = xl_capture_fields(out, limit, fields, true))))
+        (fields && !(out = xl_capture_fields(out, limit, fields))))
         return NULL;
     return xl_capture_by_steps(out, limit, steps, values);
 }

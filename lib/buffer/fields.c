@@ -16,7 +16,7 @@ struct xl_span xl_key_of(const struct crosslog_field *field, char room[XL_FIELD_
         xl_put_field_head(room, field);
         return (struct xl_span){room + XL_FIELD_PREFIX_SIZE, xl_near_key_size(field)};
     }
-    struct xl_span key = xl_span_of(field->key_.far_);
+    struct xl_span key = {field->key_.far_ ? field->key_.far_ : "", (size_t)(field->head_ >> 16)};
     if (XL_UNLIKELY(key.size > UINT8_MAX))
         key.size = xl_utf8_cut(key, UINT8_MAX);
     return key;
@@ -30,16 +30,16 @@ XL_INLINE size_t value_size(uint8_t type, struct xl_span text, size_t longest)
     return text.data ? sizeof(uint32_t) + XL_MIN(text.size, longest) : 0;
 }
 
-XL_INLINE struct xl_span text_if_any(const struct crosslog_field *field)
+XL_INLINE struct xl_span text_of(const struct crosslog_field *field)
 {
-    return xl_type_of(field) == CROSSLOG_TYPE_STRING_ ? xl_text_of(field) : (struct xl_span){0};
+    return (struct xl_span){field->value_.text_, field->length_};
 }
 
 static size_t stored_size(const struct crosslog_field *field, size_t longest)
 {
     char room[XL_FIELD_HEAD_SIZE];
     return XL_FIELD_PREFIX_SIZE + xl_key_of(field, room).size +
-           value_size(xl_type_of(field), text_if_any(field), longest);
+           value_size(xl_type_of(field), text_of(field), longest);
 }
 
 char *xl_field_store(char *out, const char *limit, const struct crosslog_field *field,
@@ -47,7 +47,7 @@ char *xl_field_store(char *out, const char *limit, const struct crosslog_field *
 {
     char room[XL_FIELD_HEAD_SIZE];
     const struct xl_span key = xl_key_of(field, room);
-    const struct xl_span text = text_if_any(field);
+    const struct xl_span text = text_of(field);
     const uint8_t type = xl_type_of(field);
     if (XL_FIELD_PREFIX_SIZE + key.size + value_size(type, text, longest) > (size_t)(limit - out))
         return NULL;

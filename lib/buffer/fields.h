@@ -5,7 +5,6 @@
 #include <endian.h>
 
 #include "buffer/format.h"
-#include "text/scan.h"
 
 enum { XL_FIELD_PREFIX_SIZE = 2, XL_FIELD_HEAD_SIZE = XL_FIELD_PREFIX_SIZE + CROSSLOG_NEAR_KEY_ };
 
@@ -72,23 +71,14 @@ XL_INLINE void xl_put_field_head(char *out, const struct crosslog_field *field)
 /* Any key, for which `room` may be used. */
 struct xl_span xl_key_of(const struct crosslog_field *field, char room[XL_FIELD_HEAD_SIZE]);
 
-/* A string's value. Its data is NULL for a null one. */
-XL_INLINE struct xl_span xl_text_of(const struct crosslog_field *field)
-{
-    const char *const text = field->value_.text_;
-    return (struct xl_span){text,
-                            text && field->length_ == SIZE_MAX ? strlen(text) : field->length_};
-}
-
 /* Stores a field, with a string cut at `longest`, if it fits before `limit`. The end, or NULL. */
 char *xl_field_store(char *out, const char *limit, const struct crosslog_field *field,
                      size_t longest);
 
-/* The same with nothing cut, and mostly with no call. Only the fast path may read ahead. */
-XL_INLINE char *xl_field_try(char *out, const char *limit, const struct crosslog_field *field,
-                             bool may_read_ahead)
+/* The same with nothing cut, and no call for a near key with a number or a short string. */
+XL_INLINE char *xl_field_try(char *out, const char *limit, const struct crosslog_field *field)
 {
-    enum { MOST = XL_FIELD_HEAD_SIZE + sizeof(uint32_t) + 2 * XL_BLOCK };
+    enum { SHORT_TEXT = 16, MOST = XL_FIELD_HEAD_SIZE + sizeof(uint32_t) + SHORT_TEXT };
     const size_t key_size = xl_near_key_size(field);
     if (XL_LIKELY(key_size != CROSSLOG_FAR_KEY_ && out + MOST <= limit)) {
         const bool is_number = xl_type_of(field) != CROSSLOG_TYPE_STRING_;
@@ -96,27 +86,18 @@ XL_INLINE char *xl_field_try(char *out, const char *limit, const struct crosslog
         xl_put_field_head(out, field);
         if (XL_LIKELY(is_number))
             return xl_copy(value, &field->value_.unsigned_, sizeof(uint64_t));
-        char *const start = value + sizeof(uint32_t);
-        const char *const text = field->value_.text_;
-        char *end = NULL;
-        if (field->length_ == SIZE_MAX)
-            end = may_read_ahead ? xl_copy_string(start, limit, text) : NULL;
-        else if (text && field->length_ <= XL_BLOCK)
-            end = xl_copy(start, text, field->length_);
-        if (XL_LIKELY(end)) {
-            memcpy(value, &(uint32_t){(uint32_t)(end - start)}, sizeof(uint32_t));
-            return end;
-        }
+        const uint32_t size = (uint32_t)field->length_;
+        if (XL_LIKELY(field->value_.text_ && field->length_ <= SHORT_TEXT))
+            return xl_copy(xl_copy(value, &size, sizeof size), field->value_.text_, size);
     }
     return xl_field_store(out, limit, field, UINT32_MAX);
 }
 
 /* The same for a list, up to its END. */
-XL_INLINE char *xl_fields_try(char *out, const char *limit, const struct crosslog_field *list,
-                              bool may_read_ahead)
+XL_INLINE char *xl_fields_try(char *out, const char *limit, const struct crosslog_field *list)
 {
     for (; xl_type_of(list) != CROSSLOG_TYPE_END_; list++)
-        if (XL_UNLIKELY(!(out = xl_field_try(out, limit, list, may_read_ahead))))
+        if (XL_UNLIKELY(!(out = xl_field_try(out, limit, list))))
             break;
     return out;
 }

@@ -17,8 +17,7 @@
 /* The host needs the file system too. A pool takes at most this share of what is free. */
 enum { POOL_SHARE = 8, LEAST_POOL_SHARE = 2 };
 
-/* Under a limit on file sizes, the catalog leaves most of the file to the pages. */
-enum { CATALOG_SHARE = 4, LEAST_CATALOG_SIZE = 1 << 20 };
+enum { CATALOG_UNIT = 1 << 20, CATALOG_SHARE = 4 };
 
 struct xl_journal xl_spool_journal;
 
@@ -41,10 +40,13 @@ static void release(void)
     file.anchor = file.head = NULL;
 }
 
-static uint32_t catalog_size(void)
+/* Under a limit on file sizes, it takes only a share of what the pool leaves. */
+static uint32_t catalog_size(const struct xl_store *store)
 {
-    const uint64_t share = xl_file_size_limit() / CATALOG_SHARE / LEAST_CATALOG_SIZE;
-    return (uint32_t)XL_MIN(XL_MAX(share, 1) * LEAST_CATALOG_SIZE, (uint64_t)XL_CATALOG_SIZE);
+    const uint64_t limit = xl_file_size_limit();
+    const uint64_t pool = (uint64_t)store->pool_pages * XL_PAGE_SIZE;
+    const uint64_t units = (limit - XL_MIN(limit, pool)) / CATALOG_SHARE / CATALOG_UNIT;
+    return (uint32_t)XL_MIN(XL_MAX(units, 1) * CATALOG_UNIT, (uint64_t)XL_CATALOG_SIZE);
 }
 
 static int create(const struct xl_store *store)
@@ -52,7 +54,7 @@ static int create(const struct xl_store *store)
     struct xl_spool_header header = {
         .version = XL_SPOOL_VERSION,
         .pid = xl_pid(),
-        .catalog_size = catalog_size(),
+        .catalog_size = catalog_size(store),
         .slot_count = XL_SLOTS,
         .identity = xl_spool_identity,
     };

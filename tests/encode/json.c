@@ -112,7 +112,7 @@ static bool is_field(void *member, const struct crosslog_field *field)
     case CROSSLOG_TYPE_BOOL_:
         return field->value_.signed_ ? json_is_true(value) : json_is_false(value);
     default:
-        return holds(value, xl_text_of(field));
+        return holds(value, (struct xl_span){field->value_.text_, field->length_});
     }
 }
 

@@ -15,6 +15,28 @@ inline void from_inline(struct crosslog_logger *logger, int n)
 extern void from_inline(struct crosslog_logger *logger, int n);
 #endif
 
+/* Names that programs give their own macros. */
+#define log(level, ...) crosslog_printf(level, __VA_ARGS__)
+#define site 1 +
+#define limit 1 +
+
+#ifdef __x86_64__
+__attribute__((target("arch=core2")))
+#endif
+static void
+for_another_target(void)
+{
+    CROSSLOG_LIMITED_WITH(CROSSLOG_ONCE, &loggers[0], INFO, (crosslog_int("n", 1)), "target");
+}
+
+static void in_parallel(void)
+{
+#ifdef _OPENMP
+#pragma omp parallel default(none) num_threads(1)
+#endif
+    CROSSLOG_INFO("parallel");
+}
+
 static int returned(void)
 {
     return CROSSLOG_INFO("returned");
@@ -81,5 +103,7 @@ int main(int count, char **arguments)
     in_expressions(count);
     in_arguments();
     with_values();
+    for_another_target();
+    in_parallel();
     return crosslog_close() != 0;
 }

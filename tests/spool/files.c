@@ -98,6 +98,13 @@ Test(spool_files, a_file_size_limit_fails_open_and_kills_nobody)
     cr_assert_eq(files_in(spool_dir()).count, 0);
 }
 
+Test(spool_files, under_a_file_size_limit_the_pool_comes_before_the_catalog)
+{
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){20 << 20, 20 << 20}), 0);
+    open_spooled("mode=background memory=16M");
+    cr_assert_eq(files_in(spool_dir()).count, 1);
+}
+
 enum { CANNOT_MOUNT = 77 };
 
 /* Over the spool directory, and for this process and its children alone. */
