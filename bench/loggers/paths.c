@@ -2,6 +2,8 @@
 
 #include <crosslog.h>
 
+enum { MOST_SITES = 100000 };
+
 void log_by_printf(const struct event *event, long id)
 {
     crosslog_printf(CROSSLOG_LEVEL_INFO, REQUEST_FORMAT, id, event->text, event->status,
@@ -30,15 +32,42 @@ void log_by_wrapper(const struct event *event, long id)
     log_from_line(__LINE__, event, id);
 }
 
-/* So many macro calls would take minutes to compile. */
+/* So many macro calls would take minutes to compile. These share the code, and have their own data.
+ */
+static void log_from_site(long number, const struct event *event, long id)
+{
+    static struct crosslog_site_v2 *sites;
+    if (!sites)
+        sites = allocate(MOST_SITES, sizeof *sites);
+    struct crosslog_site_v2 *const site = &sites[number];
+    if (!site->entry)
+        *site = (struct crosslog_site_v2){.entry = crosslog_log_v2,
+                                          .file = __FILE__,
+                                          .function = __func__,
+                                          .line = (int)number + 1,
+                                          .level = CROSSLOG_LEVEL_INFO};
+    CROSSLOG_ENTRY_ (*site)
+    (site, &crosslog_root_gate_v2, REQUEST_FORMAT, id, event->text, event->status, event->took);
+}
+
 void log_from_10000_sites(const struct event *event, long id)
 {
-    log_from_line(1 + (int)(id % 10000), event, id);
+    log_from_site(id % 10000, event, id);
 }
 
 void log_from_100000_sites(const struct event *event, long id)
 {
-    log_from_line(1 + (int)(id % 100000), event, id);
+    log_from_site(id % MOST_SITES, event, id);
+}
+
+void log_from_10000_lines(const struct event *event, long id)
+{
+    log_from_line(1 + (int)(id % 10000), event, id);
+}
+
+void log_from_100000_lines(const struct event *event, long id)
+{
+    log_from_line(1 + (int)(id % MOST_SITES), event, id);
 }
 
 void log_to_named_loggers(const struct event *event, long id)

@@ -6,9 +6,11 @@
 log_call log_by_printf;
 log_call log_by_wrapper;
 
-/* The wrapper again, given that many source lines in turn. */
+/* That many macro sites in turn, from one thread; and the wrapper, given that many source lines. */
 log_call log_from_10000_sites;
 log_call log_from_100000_sites;
+log_call log_from_10000_lines;
+log_call log_from_100000_lines;
 
 log_call log_to_named_loggers; /* for WORKLOAD_NAMED */
 log_call log_in_context;       /* for WORKLOAD_CONTEXT */

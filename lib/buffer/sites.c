@@ -44,13 +44,23 @@ XL_INLINE bool has_key(const struct xl_site *site, const struct xl_site_key *key
            xl_span_equal(own->source.function, key->source.function);
 }
 
+/* A site's plan and strings follow it. Among many sites, fetching them at once saves waits. */
+XL_INLINE void prefetch(const struct xl_site *site)
+{
+    for (size_t line = 1; line <= 6; line++)
+        __builtin_prefetch((const char *)site + line * XL_CACHE_LINE);
+}
+
 static const struct xl_site *find(const struct xl_site_key *key)
 {
     const struct xl_site_index *const index =
         atomic_load_explicit(&xl_site_index, memory_order_acquire);
     for (uint64_t hash = hash_of_key(key); index; hash++) {
         const struct xl_site *const site = xl_site_in_slot(index, hash);
-        if (!site || has_key(site, key))
+        if (!site)
+            break;
+        prefetch(site);
+        if (has_key(site, key))
             return site;
     }
     return NULL;
@@ -65,12 +75,18 @@ const struct xl_site *xl_site_for_format(const struct crosslog_gate_v2 *gate,
                                          enum crosslog_level level, const char *file, int line,
                                          const char *function, const char *format)
 {
-    /* Spares most calls the hash of their strings. Release and acquire pass the site on. */
-    static const struct xl_site *_Atomic by_address[1024];
+    /* Spares most calls the hash of their strings. A tag spares them a look at another's site. */
+    static struct hint {
+        const struct xl_site *_Atomic site; /* release and acquire pass it on */
+        _Atomic uint64_t tag;
+    } by_address[1024];
     const uint64_t hash =
         xl_mix_word(hash_of_numbers(gate, level, (uint32_t)line), (uintptr_t)format);
-    const struct xl_site *_Atomic *const slot = &by_address[hash % XL_LENGTH(by_address)];
-    const struct xl_site *site = atomic_load_explicit(slot, memory_order_acquire);
+    struct hint *const hint = &by_address[hash % XL_LENGTH(by_address)];
+    const struct xl_site *const site =
+        atomic_load_explicit(&hint->tag, memory_order_relaxed) == hash
+            ? atomic_load_explicit(&hint->site, memory_order_acquire)
+            : NULL;
     if (XL_LIKELY(site && site->key.gate == gate && site->key.source.level == level &&
                   site->key.source.line == (uint32_t)line &&
                   is_same_text(site->key.format, format) &&
@@ -79,8 +95,10 @@ const struct xl_site *xl_site_for_format(const struct crosslog_gate_v2 *gate,
         return site;
     const struct xl_site_key key = xl_site_key_of(gate, level, file, line, function, format, false);
     const struct xl_site *const found = find(&key);
-    if (found && found != site)
-        atomic_store_explicit(slot, found, memory_order_release);
+    if (found && found != site) {
+        atomic_store_explicit(&hint->site, found, memory_order_release);
+        atomic_store_explicit(&hint->tag, hash, memory_order_relaxed);
+    }
     return found;
 }
 
