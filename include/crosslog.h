@@ -467,8 +467,7 @@ struct crosslog_site_v2;
 typedef void crosslog_entry_v2(struct crosslog_site_v2 *site, const struct crosslog_gate_v2 *gate,
                                const char *format, ...);
 
-/* On first use the library fills the next three, and picks an `entry` made for the values' types.
- */
+/* On first use the library fills `gate` to `name`, and picks an `entry` for the values' types. */
 struct crosslog_site_v2 {
     crosslog_entry_v2 *entry;
     const struct crosslog_gate_v2 *gate;
@@ -805,14 +804,13 @@ CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 #define CROSSLOG_FUNCTION_ (__extension__ __FUNCTION__)
 #endif
 
-/* With any operator around this conditional, g++ 12 would evaluate a co_await of a disabled call.
- */
+/* Inside a call or an `&&`, g++ 12 would evaluate a co_await that this conditional skips. */
 /* clang-format off */
 #define CROSSLOG_IF_(enabled, number, gate, suppressed, level, array, ...)                         \
     (CROSSLOG_ABOVE_FLOOR_(level) && (enabled)                                                     \
          ? crosslog_call_{gate, suppressed,                                                        \
                crosslog_site_<number, __LINE__, level>::in_(__FILE__, CROSSLOG_FUNCTION_)}          \
-               .log_(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                         \
+               .log_(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                        \
          : false ? crosslog_check_format_("" __VA_ARGS__) : 1)
 
 #define CROSSLOG_CHECK_ crosslog_check_<crosslog_gate_v2>

@@ -46,7 +46,7 @@ static void log_from_site(long number, const struct event *event, long id)
                                           .function = __func__,
                                           .line = (int)number + 1,
                                           .level = CROSSLOG_LEVEL_INFO};
-    CROSSLOG_ENTRY_ (*site)
+    CROSSLOG_ENTRY_(*site)
     (site, &crosslog_root_gate_v2, REQUEST_FORMAT, id, event->text, event->status, event->took);
 }
 

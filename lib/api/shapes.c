@@ -8,6 +8,7 @@
  */
 #include "api/shapes.h"
 
+#include "buffer/clock.h"
 #include "buffer/fast.h"
 
 #if CROSSLOG_SHAPES_
@@ -67,10 +68,11 @@ XL_INLINE char *store_integer(char *out, uint64_t value, uint32_t step)
 
 #define EACH(step, a, b, c, d) step##_##a(0) step##_##b(1) step##_##c(2) step##_##d(3)
 
+/* The loop runs once. It is there for a string that fails to break out of. */
 #define DEFINE(a, b, c, d)                                                                         \
-    static ALIGNED void log_##a##b##c##d(struct crosslog_site_v2 *handle,                           \
-                                        const struct crosslog_gate_v2 *gate,                       \
-                                        const char *format EACH(TAKE, a, b, c, d))                 \
+    static ALIGNED void log_##a##b##c##d(struct crosslog_site_v2 *handle,                          \
+                                         const struct crosslog_gate_v2 *gate,                      \
+                                         const char *format EACH(TAKE, a, b, c, d))                \
     {                                                                                              \
         const uint64_t now = xl_cycles();                                                          \
         KEEP(handle) KEEP(gate) EACH(KEEP, a, b, c, d) (void)format;                               \
@@ -131,7 +133,7 @@ static shape *shape_for(uint32_t steps)
 
 void xl_shape_choose(struct crosslog_site_v2 *handle, const struct crosslog_gate_v2 *gate)
 {
-    if (handle->level >= CROSSLOG_LEVEL_ERROR || xl_self->clock != XL_BY_CYCLES ||
+    if (handle->level >= CROSSLOG_LEVEL_ERROR || !xl_clock_counts_cycles() ||
         __atomic_load_n(&handle->entry, __ATOMIC_RELAXED) != crosslog_log_v2 ||
         !xl_site_of(handle, gate))
         return;

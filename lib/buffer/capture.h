@@ -26,7 +26,7 @@ XL_INLINE char *xl_capture_fields(char *out, const char *limit, const struct cro
 /* The most that a number takes, or a string of under a block. More may be written, and not kept. */
 enum { XL_ARGUMENT_ROOM = sizeof(uint16_t) + XL_BLOCK, XL_CAPTURE_OVERRUN = XL_BLOCK };
 
-/* A whole string. A longer one than that must end by `limit`, its overrun included. NULL fails. */
+/* One that is longer than that must end by `limit`, with its overrun. A null string fails. */
 XL_INLINE char *xl_capture_whole_string(char *out, const char *limit, const char *text)
 {
     char *const start = out + sizeof(uint16_t);

@@ -3,6 +3,7 @@
 #include "buffer/capture.h"
 #include "buffer/catalog.h"
 #include "buffer/loggers.h"
+#include "buffer/quotas.h"
 #include "buffer/registry.h"
 
 /* It is kept at most half full. */
@@ -190,82 +191,23 @@ static const struct xl_site *add(const struct xl_site_key *key, uint32_t sibling
     return site;
 }
 
-/*
- * Sites that are not a macro's first have quotas, so that they cannot fill the catalog. So has each
- * cause of them, by its hash: a macro, a place in the source, or the buffer that holds a format.
- * Attempts are what counts, which also bounds how often a call takes the lock in vain.
- */
-enum { CAUSES = 2048, MOST_FOR_A_CAUSE = 1024 };
-
-enum kind {
-    SIBLING,
-    PLACED_FORMAT, /* a run-time format that is the first at its file and line */
-    OTHER_FORMAT,
-    KINDS,
-};
-
-static const struct {
-    uint32_t sites;
-    uint32_t bytes;
-} quotas[KINDS] = {{16384, 2 << 20}, {131072, 10 << 20}, {16384, 2 << 20}};
-
-static struct {
-    _Atomic uint32_t sites;
-    _Atomic uint32_t bytes;
-    _Atomic uint16_t by_cause[CAUSES];
-} used[KINDS];
-
-static bool quota_allows(enum kind kind, uint64_t cause)
-{
-    return used[kind].sites < quotas[kind].sites && used[kind].bytes < quotas[kind].bytes &&
-           used[kind].by_cause[cause % CAUSES] < MOST_FOR_A_CAUSE;
-}
-
-static void charge(enum kind kind, uint64_t cause, const struct xl_site_key *key)
-{
-    used[kind].sites++;
-    used[kind].bytes += (uint32_t)xl_catalog_entry_size(key);
-    used[kind].by_cause[cause % CAUSES]++;
-}
-
-/* The next two guess from hashes. Races and collisions merely change when a format gets a site. */
-
-static bool is_new_place(uint64_t place)
-{
-    static _Atomic uint32_t latest[CAUSES];
-    const uint32_t mark = (uint32_t)(place >> 32) | 1;
-    return latest[place % CAUSES] != mark && atomic_exchange(&latest[place % CAUSES], mark) != mark;
-}
-
-static bool was_seen_before(const struct xl_site_key *key)
-{
-    static _Atomic uint32_t seen[1024];
-    static _Atomic uint32_t collisions;
-    const uint64_t hash = hash_of_key(key);
-    const uint32_t mark = (uint32_t)(hash >> 32) | 1;
-    _Atomic uint32_t *const slot = &seen[hash % XL_LENGTH(seen)];
-    const uint32_t found = *slot;
-    /* If each newcomer took the slot, formats that come in turn would keep each other out. */
-    if (!found || found == mark || xl_mix_word(0, collisions++) % 4 == 0)
-        *slot = found == mark ? 0 : mark;
-    return found == mark;
-}
-
 /* A format that comes only once, as when a message is passed for one, is not worth a site. */
 static const struct xl_site *enter_run_time_format(const struct xl_site_key *key)
 {
     const struct xl_source *const source = &key->source;
     const uint64_t cause =
         source->line ? hash_of_place(key) : xl_mix_word(0, (uintptr_t)key->format.data);
-    const enum kind kind = source->line && is_new_place(cause) ? PLACED_FORMAT : OTHER_FORMAT;
-    if (!quota_allows(kind, cause) || (kind == OTHER_FORMAT && !was_seen_before(key)) ||
+    const enum xl_quota quota =
+        source->line && xl_is_new_place(cause) ? XL_PLACED_FORMATS : XL_OTHER_FORMATS;
+    if (!xl_quota_allows(quota, cause) ||
+        (quota == XL_OTHER_FORMATS && !xl_was_seen_before(hash_of_key(key))) ||
         !xl_plan_size(key->format))
         return NULL;
     struct xl_registry_lock held;
     xl_registry_lock(&held);
     const struct xl_site *site = find(key);
     if (!site) {
-        charge(kind, cause, key);
+        xl_quota_charge(quota, cause, xl_catalog_entry_size(key));
         site = add(key, 0);
     }
     xl_registry_unlock(&held);
@@ -288,7 +230,8 @@ const struct xl_site *xl_site_enter(struct crosslog_site_v2 *handle, const struc
         return enter_run_time_format(key);
     const struct crosslog_gate_v2 *const first_gate = gate_in(handle);
     const struct xl_site *site = xl_site_of(handle, key->gate);
-    if (site || first_gate == &no_site || (first_gate && !quota_allows(SIBLING, number_in(handle))))
+    if (site || first_gate == &no_site ||
+        (first_gate && !xl_quota_allows(XL_SIBLINGS, number_in(handle))))
         return site;
 
     struct xl_registry_lock held;
@@ -296,7 +239,7 @@ const struct xl_site *xl_site_enter(struct crosslog_site_v2 *handle, const struc
     if (!gate_in(handle))
         fill_handle(handle, key);
     if (!(site = xl_site_of(handle, key->gate)) && gate_in(handle) != &no_site) {
-        charge(SIBLING, number_in(handle), key);
+        xl_quota_charge(XL_SIBLINGS, number_in(handle), xl_catalog_entry_size(key));
         site = add(key, number_in(handle));
     }
     xl_registry_unlock(&held);

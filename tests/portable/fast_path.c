@@ -329,6 +329,15 @@ static void expect_reads_by_the_page(struct setup setup, struct call call)
             count);
 }
 
+/* Its site is new while the log is quiet, and it is another that turns the log busy. */
+static const char *first_used_while_quiet(int n)
+{
+    if (n > 0 && n < FIRST_CALLS)
+        return one_int(n);
+    CROSSLOG_INFO("early %d", n);
+    return text_of("early %d", n);
+}
+
 int main(void)
 {
     const bool can_be_direct = CROSSLOG_SHAPES_ && xl_cycles_are_steady();
@@ -350,6 +359,9 @@ int main(void)
     expect_fast((struct setup){.settings = "mode=loop file=/dev/null",
                                .sink = text_of("file=%s level=debug format=raw", log_path())},
                 (struct call){"a line below the root level", below_root}, can_be_direct);
+    expect_fast((struct setup){.settings = "mode=auto"},
+                (struct call){"a site first used while quiet", first_used_while_quiet},
+                can_be_direct);
     expect_reads_by_the_page(loop, usual);
     expect_reads_by_the_page(loop, (struct call){"fields", with_fields});
     expect_reads_by_the_page((struct setup){"mode=loop", "file=/dev/null level=error", true},
