@@ -809,7 +809,7 @@ CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 #define CROSSLOG_IF_(enabled, number, gate, suppressed, level, array, ...)                         \
     (CROSSLOG_ABOVE_FLOOR_(level) && (enabled)                                                     \
          ? crosslog_call_{gate, suppressed,                                                        \
-               crosslog_site_<number, __LINE__, level>::in_(__FILE__, CROSSLOG_FUNCTION_)}          \
+               crosslog_site_<number, __LINE__, level>::in_(__FILE__, CROSSLOG_FUNCTION_)}         \
                .log_(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                        \
          : false ? crosslog_check_format_("" __VA_ARGS__) : 1)
 
@@ -830,7 +830,8 @@ CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 
 #define CROSSLOG_LIMITED_(number, limit, logger, level, fields, ...)                               \
     CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level) &&                                        \
-            CROSSLOG_CHECK_{CROSSLOG_GATE_}.passes_(crosslog_limit_([] {}), CROSSLOG_UNWRAP_ limit),\
+            CROSSLOG_CHECK_{CROSSLOG_GATE_}.passes_(crosslog_limit_([] {}),                        \
+                                                    CROSSLOG_UNWRAP_ limit),                       \
         number, CROSSLOG_GATE_, crosslog_held_<int64_t>::pop_(), level,                            \
         (crosslog_array_of_(CROSSLOG_UNWRAP_ fields crosslog_end_()),), __VA_ARGS__)
 /* clang-format on */

@@ -60,6 +60,13 @@ void xl_descriptor_inspect(struct xl_descriptor *descriptor, int fd, const struc
     };
 }
 
+void xl_enlarge_pipe(int fd, int size)
+{
+    enum { DEFAULT_SIZE = 64 * 1024 };
+    if (XL_SYS(fcntl(fd, F_GETPIPE_SZ)) == DEFAULT_SIZE)
+        XL_SYS_SURE(fcntl(fd, F_SETPIPE_SZ, size));
+}
+
 int xl_reopen_fd(int fd, int flags)
 {
     static const char directory[] = "/proc/thread-self/fd/";

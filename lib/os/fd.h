@@ -109,6 +109,9 @@ void xl_burst_end(struct xl_burst *burst);
 ssize_t xl_descriptor_write(struct xl_descriptor *descriptor, struct xl_burst *burst,
                             const struct iovec *part);
 
+/* Makes a pipe this large, unless it is no pipe or somebody has chosen its size. */
+void xl_enlarge_pipe(int fd, int size);
+
 /* Opens the file behind a descriptor anew. As open(). */
 int xl_reopen_fd(int fd, int flags);
 

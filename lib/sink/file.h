@@ -42,6 +42,7 @@ struct xl_file {
     bool name_synced;
     bool left_unsynced; /* an earlier file has lines that may not be on disk */
     struct xl_inflight_write inflight;
+    uint64_t piped; /* bytes that a reader took since the pipe's size was last considered */
 
     bool rotates;
     struct xl_rotation rotation;

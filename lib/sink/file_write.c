@@ -65,8 +65,10 @@ static ssize_t write_part(struct xl_file *file, struct xl_burst *burst, const st
 
 static void note_growth(struct xl_file *file, size_t size)
 {
-    if (!file->descriptor.regular)
+    if (!file->descriptor.regular) {
+        file->piped += size;
         return;
+    }
     file->size += size;
     /* Rotation and has_landed() have to count the bytes of other writers too. */
     if (XL_UNLIKELY(file->shared)) {
@@ -167,6 +169,19 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
     return 0;
 }
 
+/*
+ * A pipe that holds a whole batch saves most turns between the flusher and the reader. It counts
+ * against its user's quota of pages, so only a pipe that is both busy and full gets that.
+ */
+static void consider_larger_pipe(struct xl_file *file)
+{
+    enum { BUSY_BYTES = 4 << 20 };
+    if (file->piped < BUSY_BYTES || !xl_is_flusher())
+        return;
+    file->piped = 0;
+    xl_enlarge_pipe(file->descriptor.fd, XL_BATCH_SIZE);
+}
+
 int xl_file_send(struct xl_sink *sink, struct xl_attempt *attempt)
 {
     struct xl_file *const file = sink->state;
@@ -196,10 +211,12 @@ int xl_file_send(struct xl_sink *sink, struct xl_attempt *attempt)
 
     if (error == -EAGAIN && !attempt->down) {
         /* To poll(), a file always has room. */
-        if (file->descriptor.has_reader)
+        if (file->descriptor.has_reader) {
             attempt->wait_fd = file->descriptor.fd;
-        else
+            consider_larger_pipe(file);
+        } else {
             attempt->retry = xl_after(XL_RETRY_INTERVAL);
+        }
     }
     return error;
 }

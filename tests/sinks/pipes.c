@@ -241,3 +241,36 @@ Test(pipes, lines_for_the_journal_and_no_others_carry_a_priority)
     cr_assert_str_eq(read_fd(ends[0], NULL), "<6>fine\n<3>broken\n");
     cr_assert_str_eq(read_file(log_path(), NULL), "fine\nbroken\n");
 }
+
+static void read_until_flushed(int fd)
+{
+    char bytes[PIPE_BUF];
+    while (crosslog_flush(1) != 0)
+        while (read(fd, bytes, sizeof bytes) > 0)
+            continue;
+}
+
+/* Has the pipe fill up after `lines` have gone through it, and returns its size then. */
+static int size_after_filling(int chosen_size, long lines)
+{
+    int ends[2];
+    cr_assert(pipe2(ends, O_NONBLOCK) == 0 && fcntl(ends[1], F_SETPIPE_SZ, chosen_size) > 0);
+    open_log("file=/proc/self/fd/%d memory=32M", ends[1]);
+    log_range(0, 0, lines, 1000);
+    read_until_flushed(ends[0]);
+    log_range(0, lines, lines + 500, 1000);
+    struct pollfd room = {.fd = ends[1], .events = POLLOUT};
+    cr_assert(EVENTUALLY(poll(&room, 1, 0) == 0));
+    cr_assert_eq(crosslog_flush(50), -ETIMEDOUT);
+    read_until_flushed(ends[0]);
+    assert_ok(crosslog_close());
+    return fcntl(ends[1], F_GETPIPE_SZ);
+}
+
+Test(pipes, only_a_busy_one_of_the_usual_size_is_made_larger)
+{
+    enum { USUAL = 64 * 1024 };
+    cr_assert_eq(size_after_filling(USUAL, 5000), XL_BATCH_SIZE);
+    cr_assert_eq(size_after_filling(USUAL, 100), USUAL);
+    cr_assert_eq(size_after_filling(2 * USUAL, 5000), 2 * USUAL);
+}
