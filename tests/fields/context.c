@@ -137,7 +137,7 @@ static void check_changing_context(const char *settings, const char *before, con
                                    const char *after)
 {
     static const char *expected[600];
-    open_log("mode=loop %s", settings);
+    open_log("%s", settings);
     for (int i = 0; i < (int)COUNT_OF(expected); i++) {
         const int request = i / 3 % 7;
         crosslog_push(crosslog_int("id", request));
@@ -153,11 +153,17 @@ static void check_changing_context(const char *settings, const char *before, con
 
 Test(context, one_that_keeps_changing_in_text)
 {
-    check_changing_context("pattern='<{fields}> {message}'", "^<id=", " id=", "> line$");
+    check_changing_context("mode=loop pattern='<{fields}> {message}'", "^<id=", " id=", "> line$");
 }
 
 Test(context, one_that_keeps_changing_in_json)
 {
-    check_changing_context("format=json field.id=0",
+    check_changing_context("mode=loop format=json field.id=0",
                            "\"msg\":\"line\",\"id\":\"0\",\"id_2\":", ",\"id_3\":", "}$");
+}
+
+Test(context, one_that_keeps_changing_with_no_buffer)
+{
+    check_changing_context("mode=unbuffered pattern='<{fields}>{message}'",
+                           "^<id=", " id=", ">line$");
 }

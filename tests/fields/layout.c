@@ -27,6 +27,20 @@ Test(layout, json_can_show_the_same)
                                          getpid(), __FILE__, line, __func__));
 }
 
+Test(layout, sites_of_one_logger_and_level_keep_their_own_lines)
+{
+    open_log("mode=loop source=on");
+    const int first = __LINE__ + 2;
+    for (int i = 0; i < 2; i++) {
+        CROSSLOG_INFO("one");
+        CROSSLOG_INFO("two");
+    }
+    const struct lines lines = logged_lines();
+    cr_assert_eq(lines.count, 4);
+    for (int i = 0; i < 4; i++)
+        assert_contains(lines.at[i], text_of(" line=%d ", first + i % 2));
+}
+
 Test(layout, a_bad_pattern_fails_open)
 {
     cr_assert_eq(crosslog_open("pattern='{msg}'"), -EINVAL);

@@ -17,8 +17,8 @@ extern void from_inline(struct crosslog_logger *logger, int n);
 
 /* Names that programs give their own macros. */
 #define log(level, ...) crosslog_printf(level, __VA_ARGS__)
-#define site 1 +
-#define limit 1 +
+#define site (1)
+#define limit (1)
 
 #ifdef __x86_64__
 __attribute__((target("arch=core2")))

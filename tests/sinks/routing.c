@@ -34,6 +34,22 @@ Test(routing, each_sink_has_its_own_level_format_and_loggers)
     cr_assert_eq(log_stats().written, 6);
 }
 
+/* The first sink takes a run of records in one step, and must stop at a line that is not just its.
+ */
+Test(routing, lines_among_many_of_the_first_sinks_go_where_they_belong)
+{
+    open_log("mode=loop format=raw");
+    const char *const warnings = add_file("warnings", "format=raw level=warn");
+    for (int i = 0; i < 40; i++) {
+        if (i == 20)
+            assert_ok(crosslog_set("level", "error"));
+        CROSSLOG_INFO("info");
+        CROSSLOG_WARN("warn");
+    }
+    cr_assert_eq(logged_lines().count, 40);
+    cr_assert_eq(count_lines(warnings), 40);
+}
+
 Test(routing, the_longest_name_in_a_list_of_loggers_decides)
 {
     static const struct {
