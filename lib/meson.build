@@ -80,7 +80,7 @@ crosslog = both_libraries('crosslog', sealed,
   version: meson.project_version(),
   install: true,
 )
-install_headers('../include/crosslog.h')
+install_subdir('../include', install_dir: get_option('includedir'), strip_directory: true)
 
 static = get_option('default_library') == 'static'
 crosslog_dep = declare_dependency(
