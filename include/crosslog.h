@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -161,8 +162,8 @@ CROSSLOG_API_ void crosslog_write(enum crosslog_level level, const char *text, s
  * Log one line with a format or a level that is known only at run time. A
  * format that comes again is recognised by its text, and only the values are
  * copied; a buffer that holds one may be reused at once. A syslog priority is not
- * a level: LOG_INFO has the value of CROSSLOG_LEVEL_OFF, and from there up nothing
- * is logged.
+ * a level: a constant such as LOG_INFO does not compile wherever a level is asked
+ * for, and belongs in crosslog_syslog().
  *
  * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
  */
@@ -199,6 +200,16 @@ struct crosslog_logger {
  */
 #define CROSSLOG_LOG(logger, level, ...)                                                           \
     CROSSLOG_LOG_(__COUNTER__, logger, CROSSLOG_LEVEL_##level, __VA_ARGS__)
+
+/**
+ * CROSSLOG_LOG() with any expression for a level, as a wrapper macro has it. The
+ * level is evaluated once, and a value that is no level logs nothing.
+ *
+ *     CROSSLOG_AT(&net, port ? CROSSLOG_LEVEL_INFO : CROSSLOG_LEVEL_WARN, "port %d", port);
+ *
+ * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
+ */
+#define CROSSLOG_AT(logger, level, ...) CROSSLOG_AT_(__COUNTER__, logger, level, __VA_ARGS__)
 
 /**
  * Tells whether a line of this logger and level would be logged.
@@ -270,6 +281,44 @@ CROSSLOG_INLINE_ struct crosslog_field crosslog_errno(const char *key, int error
 #define CROSSLOG_LOG_WITH(logger, level, fields, ...)                                              \
     CROSSLOG_LOG_WITH_(__COUNTER__, logger, CROSSLOG_LEVEL_##level, fields, __VA_ARGS__)
 
+/**
+ * crosslog_printf() and crosslog_vlog() with a logger and an array of `count`
+ * fields that is built at run time. A zeroed field is left out.
+ *
+ * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
+ */
+CROSSLOG_API_ void crosslog_log_with(struct crosslog_logger *logger, enum crosslog_level level,
+                                     const struct crosslog_field *fields, size_t count,
+                                     const char *format, ...) CROSSLOG_PRINTF_(5, 6);
+CROSSLOG_API_ void crosslog_vlog_with(struct crosslog_logger *logger, enum crosslog_level level,
+                                      const char *file, int line, const char *function,
+                                      const struct crosslog_field *fields, size_t count,
+                                      const char *format, va_list values) CROSSLOG_PRINTF_(8, 0);
+
+/** # In place of syslog and stdio */
+
+/**
+ * Take the arguments of syslog(3), `%m` included. LOG_CRIT and above are FATAL,
+ * LOG_ERR is ERROR, LOG_WARNING is WARN, LOG_NOTICE and LOG_INFO are INFO, and
+ * LOG_DEBUG is DEBUG. A syslog sink or the journal gets the priority itself, and a
+ * facility in it overrides the sink's.
+ *
+ * Thread-safe. Not signal-safe. Can block as CROSSLOG_INFO() can.
+ */
+CROSSLOG_API_ void crosslog_syslog(int priority, const char *format, ...) CROSSLOG_PRINTF_(2, 3);
+CROSSLOG_API_ void crosslog_vsyslog(int priority, const char *format, va_list values)
+    CROSSLOG_PRINTF_(2, 0);
+
+/**
+ * Returns a stream that logs each line written to it, or NULL without memory. A
+ * line that has no newline yet is logged by fclose(), or at exit. The stream has
+ * no descriptor, and does not need `logger` to last.
+ *
+ * Thread-safe. Not signal-safe. Blocks only briefly; a write to the stream can
+ * block as CROSSLOG_INFO() can.
+ */
+CROSSLOG_API_ FILE *crosslog_fopen(struct crosslog_logger *logger, enum crosslog_level level);
+
 /** # Thread context */
 
 /**
@@ -283,6 +332,15 @@ CROSSLOG_INLINE_ struct crosslog_field crosslog_errno(const char *key, int error
 CROSSLOG_API_ int crosslog_push(struct crosslog_field field);
 
 /**
+ * Pushes `trace_id` and `span_id` from the `length` bytes of a W3C traceparent
+ * header's value. A header that is NULL or malformed is refused with -EINVAL, and
+ * adds no field. In either case it counts as one push, for one crosslog_pop().
+ *
+ * Thread-safe. Not signal-safe. Blocks only briefly, on a thread's first call.
+ */
+CROSSLOG_API_ int crosslog_push_traceparent(const char *header, size_t length);
+
+/**
  * Undoes this thread's latest crosslog_push(). Fails with -ENOENT if there is none.
  *
  * Thread-safe. Not signal-safe. Does not block.
@@ -290,9 +348,43 @@ CROSSLOG_API_ int crosslog_push(struct crosslog_field field);
 CROSSLOG_API_ int crosslog_pop(void);
 
 /**
+ * Make a context that can follow a request from thread to thread: an empty one,
+ * or one with the fields that this thread has now. They give NULL without memory.
+ *
+ * Thread-safe. Not signal-safe. Block only as malloc() does.
+ */
+CROSSLOG_API_ struct crosslog_context *crosslog_context_new(void);
+CROSSLOG_API_ struct crosslog_context *crosslog_context_copy(void);
+
+/**
+ * Puts `context` in place of this thread's, and returns the one that it had; NULL
+ * is the thread's own. Lines then have its fields, and pushes and pops change it.
+ * Several threads may have one context at once, as long as none of them changes it.
+ *
+ * Thread-safe. Not signal-safe. Blocks only briefly, on a thread's first call.
+ */
+CROSSLOG_API_ struct crosslog_context *crosslog_context_swap(struct crosslog_context *context);
+
+/**
+ * Returns the context that this thread has swapped in, or NULL.
+ *
+ * Thread-safe. Signal-safe. Does not block.
+ */
+CROSSLOG_API_ struct crosslog_context *crosslog_context_current(void);
+
+/**
+ * Frees a context, which may be NULL. If this thread has it, the thread's own
+ * comes back. Another thread that still has it may log and swap, but not push or pop.
+ *
+ * Thread-safe. Not signal-safe. Blocks only as free() does.
+ */
+CROSSLOG_API_ void crosslog_context_free(struct crosslog_context *context);
+
+/**
  * Names this thread in the log, in up to 31 bytes; a longer name is cut. Without
  * it, or after NULL, a thread has the name it got from pthread_setname_np() before
- * its first line, else `main` or its id.
+ * its first line, else `main` or its id. Linux gives a new thread its creator's
+ * name, so one that an older thread has too is shown as `name:id`.
  *
  * Thread-safe. Not signal-safe. Blocks only briefly, on a thread's first call.
  */

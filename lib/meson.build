@@ -104,4 +104,5 @@ if get_option('tests')
   )
 endif
 
+subdir('syslog')
 subdir('tools')

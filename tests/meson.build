@@ -17,6 +17,7 @@ subdir('signals')
 subdir('sinks')
 subdir('spool')
 subdir('defaults')
+subdir('migration')
 subdir('stress')
 subdir('bench')
 

@@ -77,6 +77,18 @@ CROSSLOG_API_ void crosslog_jump_v2(struct crosslog_site_v2 *site,
 #define CROSSLOG_ENTRY_(site) __atomic_load_n(&(site).entry, __ATOMIC_ACQUIRE)
 #endif
 
+/* Fills one of the zeroed sites of a CROSSLOG_AT(). */
+CROSSLOG_API_ void crosslog_place_v2(struct crosslog_site_v2 *site, int level, const char *file,
+                                     int line, const char *function);
+
+/*
+ * For libcrosslog-syslog. Both open the log unless the program has. The first three arguments are
+ * those of openlog(), or NULL, 0 and -1.
+ */
+CROSSLOG_API_ void crosslog_relay_open_v2(void);
+CROSSLOG_API_ void crosslog_relay_v2(const char *ident, int options, int facility, int priority,
+                                     const char *format, va_list values) CROSSLOG_PRINTF_(5, 0);
+
 /* Returns -1 to suppress the call, else the number suppressed before it. */
 CROSSLOG_API_ int64_t crosslog_pass_v2(struct crosslog_limit_v2 *limit, int kind, int64_t amount);
 
@@ -84,6 +96,9 @@ CROSSLOG_API_ int64_t crosslog_pass_v2(struct crosslog_limit_v2 *limit, int kind
 CROSSLOG_INLINE_ const struct crosslog_gate_v2 *crosslog_gate_of_(struct crosslog_logger *logger);
 CROSSLOG_INLINE_ bool crosslog_admits_(const struct crosslog_gate_v2 *gate,
                                        enum crosslog_level level);
+CROSSLOG_INLINE_ struct crosslog_site_v2 *crosslog_site_at_(struct crosslog_site_v2 *sites,
+                                                            int level, const char *file, int line,
+                                                            const char *function);
 CROSSLOG_INLINE_ struct crosslog_field crosslog_end_(void);
 CROSSLOG_INLINE_ struct crosslog_field crosslog_suppressed_(int64_t count);
 
@@ -108,6 +123,17 @@ CROSSLOG_INLINE_ bool crosslog_admits_(const struct crosslog_gate_v2 *gate,
 CROSSLOG_INLINE_ bool crosslog_enabled(struct crosslog_logger *logger, enum crosslog_level level)
 {
     return level < CROSSLOG_LEVEL_OFF && crosslog_admits_(crosslog_gate_of_(logger), level);
+}
+
+/* `sites` has one for each level. */
+CROSSLOG_INLINE_ struct crosslog_site_v2 *crosslog_site_at_(struct crosslog_site_v2 *sites,
+                                                            int level, const char *file, int line,
+                                                            const char *function)
+{
+    /* Acquire: pairs with the release in crosslog_place_v2(). */
+    if (__builtin_expect(!__atomic_load_n(&sites[level].entry, __ATOMIC_ACQUIRE), 0))
+        crosslog_place_v2(&sites[level], level, file, line, function);
+    return &sites[level];
 }
 
 /*
@@ -201,3 +227,10 @@ CROSSLOG_INLINE_ struct crosslog_field crosslog_suppressed_(int64_t count)
 #define CROSSLOG_UNWRAP_(...) __VA_ARGS__
 #define CROSSLOG_ABOVE_FLOOR_(level)                                                               \
     (CROSSLOG_CAST_(int, level) - CROSSLOG_CAST_(int, CROSSLOG_MIN_LEVEL) >= 0)
+#define CROSSLOG_IS_LEVEL_(number) (CROSSLOG_ABOVE_FLOOR_(number) && (number) < CROSSLOG_LEVEL_OFF)
+
+/* The constants of <syslog.h> expand to one digit, and are ints like the levels of C. */
+#define CROSSLOG_STRING_(...) #__VA_ARGS__
+#define CROSSLOG_EXPANDED_(...) CROSSLOG_STRING_(__VA_ARGS__)
+#define CROSSLOG_IS_ONE_CHARACTER_(...) (sizeof(CROSSLOG_EXPANDED_(__VA_ARGS__)) == 2)
+#define CROSSLOG_HAS_SYSLOG_H_ CROSSLOG_IS_ONE_CHARACTER_(LOG_NOTICE)

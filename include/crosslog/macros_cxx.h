@@ -8,12 +8,27 @@ extern "C++" {
 
 namespace
 {
-template <int number, int line, int level> struct crosslog_site_ {
-    static crosslog_site_v2 site;
+template <typename Place, typename Variant, int line, int level> struct crosslog_sites_ {
+    static crosslog_site_v2 one;
+    static crosslog_site_v2 by_level[CROSSLOG_LEVEL_OFF];
+};
+
+template <typename Place, typename Variant, int line, int level>
+crosslog_site_v2 crosslog_sites_<Place, Variant, line, level>::one = {
+    crosslog_log_v2, nullptr, 0, 0, nullptr, nullptr, line, level};
+
+template <typename Place, typename Variant, int line, int level>
+crosslog_site_v2 crosslog_sites_<Place, Variant, line, level>::by_level[CROSSLOG_LEVEL_OFF];
+
+/* Where a macro stands. In a template, a `{}` format has a variant for each set of types. */
+template <int number, int line, int level> struct crosslog_place_ {
+    const char *file;
+    const char *function;
 
     /* Strings cannot be arguments of a template. Threads that race here store the same ones. */
-    static crosslog_site_v2 *in_(const char *file, const char *function)
+    template <typename Variant = void> crosslog_site_v2 *site_() const
     {
+        crosslog_site_v2 &site = crosslog_sites_<crosslog_place_, Variant, line, level>::one;
         if (__builtin_expect(!__atomic_load_n(&site.file, __ATOMIC_ACQUIRE), 0)) {
             __atomic_store_n(&site.function, function, __ATOMIC_RELAXED);
             __atomic_store_n(&site.file, file, __ATOMIC_RELEASE);
@@ -22,14 +37,23 @@ template <int number, int line, int level> struct crosslog_site_ {
     }
 };
 
-template <int number, int line, int level>
-crosslog_site_v2 crosslog_site_<number, line, level>::site = {
-    crosslog_log_v2, nullptr, 0, 0, nullptr, nullptr, line, level};
+template <int number, int line, bool is_priority> struct crosslog_place_at_ {
+    static_assert(!is_priority, "a syslog priority is not a level: use crosslog_syslog()");
+    const char *file;
+    const char *function;
+    int level;
+
+    template <typename Variant = void> crosslog_site_v2 *site_() const
+    {
+        return crosslog_site_at_(crosslog_sites_<crosslog_place_at_, Variant, line, 0>::by_level,
+                                 level, file, line, function);
+    }
+};
 
 /*
- * A logger and a limit are evaluated once, and before the values. With no variable to keep the
- * results in, they pass through here. Inlined code reads them back from its registers. Otherwise
- * this has to be a stack, since a signal handler may log in between.
+ * A logger, a level and a limit are evaluated once, and before the values. With no variable to keep
+ * the results in, they pass through here. Inlined code reads them back from its registers.
+ * Otherwise this has to be a stack, since a signal handler may log in between.
  */
 template <typename Value> struct crosslog_held_ {
 #if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(__NO_INLINE__)
@@ -65,6 +89,13 @@ template <typename Gate> struct crosslog_check_ {
     {
         const Gate *const found = crosslog_gate_of_(logger);
         return crosslog_admits_(found, level) && crosslog_held_<const Gate *>::push_(found);
+    }
+
+    template <typename Level> static bool admits_at_(crosslog_logger *logger, Level level)
+    {
+        const int number = static_cast<int>(level);
+        return CROSSLOG_IS_LEVEL_(number) && admits_(logger, static_cast<crosslog_level>(number)) &&
+               crosslog_held_<int>::push_(number);
     }
 
     bool passes_(crosslog_limit_v2 *limit, int kind, int64_t amount) const
@@ -127,6 +158,12 @@ struct crosslog_call_ {
     }
 };
 
+/* For the text of an expression. That of a level has a name in it, and that of a priority none. */
+constexpr bool crosslog_is_bare_number_(const char *text)
+{
+    return !*text || ((*text < 'A' || *text == '|') && crosslog_is_bare_number_(text + 1));
+}
+
 /* Never called: a template cannot have its format checked. */
 CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 {
@@ -141,34 +178,57 @@ CROSSLOG_PRINTF_(1, 2) inline int crosslog_check_format_(const char *, ...)
 #define CROSSLOG_FUNCTION_ (__extension__ __FUNCTION__)
 #endif
 
-/* Inside a call or an `&&`, g++ 12 would evaluate a co_await that this conditional skips. */
+/*
+ * Each kind of call is given a `style` of format. A style takes the condition, the parts of a
+ * crosslog_call_, any fields, and the format with its values. Inside a call or an `&&`, g++ 12
+ * would evaluate a co_await that the conditional skips.
+ */
 /* clang-format off */
-#define CROSSLOG_IF_(enabled, number, gate, suppressed, level, array, ...)                         \
-    (CROSSLOG_ABOVE_FLOOR_(level) && (enabled)                                                     \
-         ? crosslog_call_{gate, suppressed,                                                        \
-               crosslog_site_<number, __LINE__, level>::in_(__FILE__, CROSSLOG_FUNCTION_)}         \
-               .log_(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                        \
-         : false ? crosslog_check_format_("" __VA_ARGS__) : 1)
+#define CROSSLOG_PRINTF_STYLE_(enabled, gate, suppressed, place, array, ...)                       \
+    (enabled ? crosslog_call_{gate, suppressed, place.site_()}                                     \
+                   .log_(CROSSLOG_UNWRAP_ array "" __VA_ARGS__)                                    \
+             : false ? crosslog_check_format_("" __VA_ARGS__) : 1)
+
+#define CROSSLOG_IF_(style, enabled, number, gate, suppressed, level, array, ...)                  \
+    style((CROSSLOG_ABOVE_FLOOR_(level) && (enabled)), gate, suppressed,                           \
+        (crosslog_place_<number, __LINE__, level>{__FILE__, CROSSLOG_FUNCTION_}), array,           \
+        __VA_ARGS__)
 
 #define CROSSLOG_CHECK_ crosslog_check_<crosslog_gate_v2>
 #define CROSSLOG_GATE_ crosslog_held_<const crosslog_gate_v2 *>::pop_()
 
-#define CROSSLOG_LOG_ROOT_(level, ...)                                                             \
-    CROSSLOG_IF_(crosslog_admits_(crosslog_gate_of_(nullptr), level), __COUNTER__,                 \
+#define CROSSLOG_ROOT_AS_(style, level, ...)                                                       \
+    CROSSLOG_IF_(style, crosslog_admits_(crosslog_gate_of_(nullptr), level), __COUNTER__,          \
         crosslog_gate_of_(nullptr), 0, level, (), __VA_ARGS__)
 
-#define CROSSLOG_LOG_(number, logger, level, ...)                                                  \
-    CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level), number, CROSSLOG_GATE_, 0, level, (),    \
-        __VA_ARGS__)
+#define CROSSLOG_LOG_AS_(style, number, logger, level, ...)                                        \
+    CROSSLOG_IF_(style, CROSSLOG_CHECK_::admits_(logger, level), number, CROSSLOG_GATE_, 0, level, \
+        (), __VA_ARGS__)
 
-#define CROSSLOG_LOG_WITH_(number, logger, level, fields, ...)                                     \
-    CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level), number, CROSSLOG_GATE_, 0, level,        \
+#define CROSSLOG_WITH_AS_(style, number, logger, level, fields, ...)                               \
+    CROSSLOG_IF_(style, CROSSLOG_CHECK_::admits_(logger, level), number, CROSSLOG_GATE_, 0, level, \
         (crosslog_array_of_ fields,), __VA_ARGS__)
 
-#define CROSSLOG_LIMITED_(number, limit, logger, level, fields, ...)                               \
-    CROSSLOG_IF_(CROSSLOG_CHECK_::admits_(logger, level) &&                                        \
+#define CROSSLOG_LIMITED_AS_(style, number, limit, logger, level, fields, ...)                     \
+    CROSSLOG_IF_(style,                                                                            \
+        CROSSLOG_CHECK_::admits_(logger, level) &&                                                 \
             CROSSLOG_CHECK_{CROSSLOG_GATE_}.passes_(crosslog_limit_([] {}),                        \
                                                     CROSSLOG_UNWRAP_ limit),                       \
         number, CROSSLOG_GATE_, crosslog_held_<int64_t>::pop_(), level,                            \
         (crosslog_array_of_(CROSSLOG_UNWRAP_ fields crosslog_end_()),), __VA_ARGS__)
+
+#define CROSSLOG_IS_PRIORITY_(level)                                                               \
+    (CROSSLOG_HAS_SYSLOG_H_ && crosslog_is_bare_number_(CROSSLOG_EXPANDED_(level)))
+
+#define CROSSLOG_AT_AS_(style, number, logger, level, ...)                                         \
+    style((CROSSLOG_CHECK_::admits_at_(logger, level)), CROSSLOG_GATE_, 0,                         \
+        (crosslog_place_at_<number, __LINE__, CROSSLOG_IS_PRIORITY_(level)>{                       \
+            __FILE__, CROSSLOG_FUNCTION_, crosslog_held_<int>::pop_()}),                           \
+        (), __VA_ARGS__)
 /* clang-format on */
+
+#define CROSSLOG_LOG_ROOT_(...) CROSSLOG_ROOT_AS_(CROSSLOG_PRINTF_STYLE_, __VA_ARGS__)
+#define CROSSLOG_LOG_(...) CROSSLOG_LOG_AS_(CROSSLOG_PRINTF_STYLE_, __VA_ARGS__)
+#define CROSSLOG_LOG_WITH_(...) CROSSLOG_WITH_AS_(CROSSLOG_PRINTF_STYLE_, __VA_ARGS__)
+#define CROSSLOG_LIMITED_(...) CROSSLOG_LIMITED_AS_(CROSSLOG_PRINTF_STYLE_, __VA_ARGS__)
+#define CROSSLOG_AT_(...) CROSSLOG_AT_AS_(CROSSLOG_PRINTF_STYLE_, __VA_ARGS__)

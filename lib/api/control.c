@@ -1,4 +1,6 @@
 /* The calls that change the log, wait for it or describe it, and the fork handlers. */
+#include "api/control.h"
+
 #include <crosslog.h>
 #include <errno.h>
 
@@ -72,6 +74,11 @@ static int end(struct frame frame, int result)
 int crosslog_open(const char *settings)
 {
     RETURN_WITH(CONTROL, xl_log_open(settings));
+}
+
+int xl_open_for_relay(void)
+{
+    RETURN_WITH(CONTROL, xl_log_open_provisionally());
 }
 
 int crosslog_close(void)

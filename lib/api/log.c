@@ -1,11 +1,10 @@
-/* The log calls. Each tries the fast path, and leaves the rest to xl_submit(). */
+/* What the macros call. Each entry tries the fast path, and leaves the rest to xl_submit(). */
 #include <crosslog.h>
 
 #include "api/shapes.h"
 #include "buffer/fast.h"
+#include "buffer/registry.h"
 #include "log/log.h"
-#include "text/format.h"
-#include "text/utf8.h"
 
 static XL_NOINLINE void log_from_site(struct crosslog_site_v2 *handle,
                                       const struct crosslog_gate_v2 *gate,
@@ -18,12 +17,11 @@ static XL_NOINLINE void log_from_site(struct crosslog_site_v2 *handle,
         return;
     xl_submit(&(const struct xl_call){
         .gate = gate,
-        .level = level,
+        .traits = xl_traits_of(level, handle->line, fields),
         .site = handle,
         /* In C++, other threads may still be storing the same values there. */
         .file = __atomic_load_n(&handle->file, __ATOMIC_RELAXED),
         .function = __atomic_load_n(&handle->function, __ATOMIC_RELAXED),
-        .line = handle->line,
         .fields = fields,
         .format = format,
         .values = values,
@@ -82,62 +80,20 @@ XL_HOT void xl_shape_fall_back(struct crosslog_site_v2 *site, const struct cross
     va_end(again);
 }
 
-void crosslog_write(enum crosslog_level level, const char *text, size_t length)
+void crosslog_place_v2(struct crosslog_site_v2 *site, int level, const char *file, int line,
+                       const char *function)
 {
-    struct xl_span span = {text, length};
-    if (!text)
-        span = length ? XL_SPAN("(null)") : XL_SPAN("");
-    if (crosslog_enabled(NULL, level) && !xl_fast_write(level, span))
-        xl_submit(
-            &(const struct xl_call){.gate = &crosslog_root_gate_v2, .level = level, .text = span});
-}
-
-XL_INLINE void log_format(struct crosslog_logger *logger, enum crosslog_level level,
-                          const char *file, int line, const char *function, const char *format,
-                          va_list *values)
-{
-    if (!crosslog_enabled(logger, level))
-        return;
-    const struct crosslog_gate_v2 *const gate = crosslog_gate_of_(logger);
-    if (XL_LIKELY(format && xl_fast_is_open(level))) {
-        const uint64_t now = xl_fast_now();
-        const struct xl_site *const site =
-            xl_site_for_format(gate, level, file, line, function, format);
-        if (XL_LIKELY(site && xl_fast_log(site, NULL, values, now)))
-            return;
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    if (!__atomic_load_n(&site->entry, __ATOMIC_RELAXED)) {
+        site->file = file;
+        site->function = function;
+        site->line = line;
+        site->level = level;
+        /* Release: pairs with the acquire in crosslog_site_at_(). */
+        __atomic_store_n(&site->entry, crosslog_log_v2, __ATOMIC_RELEASE);
     }
-    xl_submit(&(const struct xl_call){
-        .gate = gate,
-        .level = level,
-        .file = file,
-        .function = function,
-        .line = line,
-        .format = format,
-        .values = values,
-        .text = XL_SPAN("(null)"),
-    });
-}
-
-void crosslog_vlog(struct crosslog_logger *logger, enum crosslog_level level, const char *file,
-                   int line, const char *function, const char *format, va_list values)
-{
-    va_list copy;
-    va_copy(copy, values);
-    log_format(logger, level, file, line, function, format, &copy);
-    va_end(copy);
-}
-
-void crosslog_vprintf(enum crosslog_level level, const char *format, va_list values)
-{
-    crosslog_vlog(NULL, level, NULL, 0, NULL, format, values);
-}
-
-void crosslog_printf(enum crosslog_level level, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    log_format(NULL, level, NULL, 0, NULL, format, &values);
-    va_end(values);
+    xl_registry_unlock(&held);
 }
 
 const struct crosslog_gate_v2 *crosslog_find_gate_v2(struct crosslog_logger *logger)
@@ -146,45 +102,4 @@ const struct crosslog_gate_v2 *crosslog_find_gate_v2(struct crosslog_logger *log
     /* Release: pairs with the acquire in crosslog_gate_of_(). */
     __atomic_store_n(&logger->gate_, gate, __ATOMIC_RELEASE);
     return gate;
-}
-
-enum { ROW_BYTES = 16, LONGEST_LABEL = 256 };
-
-/* label 00000010  68 65 6c 6c 6f 0a                                |hello.| */
-static struct xl_span format_row(char *out, size_t room, struct xl_span label, size_t offset,
-                                 const unsigned char *bytes, size_t count)
-{
-    char hex[3 * ROW_BYTES];
-    char ascii[ROW_BYTES];
-    for (size_t i = 0; i < count; i++) {
-        xl_format(hex + 3 * i, 3, "%02x ", bytes[i]);
-        ascii[i] = (char)(bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.');
-    }
-    return xl_format(out, room, "%.*s%s%08zx  %-*.*s |%.*s|", (int)label.size, label.data,
-                     label.size ? " " : "", offset, (int)sizeof hex, (int)(3 * count), hex,
-                     (int)count, ascii);
-}
-
-void crosslog_hexdump(struct crosslog_logger *logger, enum crosslog_level level, const char *label,
-                      const void *data, size_t size)
-{
-    if (!crosslog_enabled(logger, level))
-        return;
-    struct xl_span name = xl_span_of(label);
-    name.size = xl_utf8_cut(name, LONGEST_LABEL);
-    const size_t total = data ? size : 0;
-    const unsigned char *const bytes = data ? data : "";
-
-    /* An empty buffer still gets its row. */
-    size_t offset = 0;
-    do {
-        char row[LONGEST_LABEL + 128];
-        const size_t count = XL_MIN(total - offset, (size_t)ROW_BYTES);
-        xl_submit(&(const struct xl_call){
-            .gate = crosslog_gate_of_(logger),
-            .level = level,
-            .text = format_row(row, sizeof row, name, offset, bytes + offset, count),
-        });
-        offset += count;
-    } while (offset < total);
 }

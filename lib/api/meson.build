@@ -1,1 +1,4 @@
-sources += files('context.c', 'control.c', 'inline.c', 'jump.S', 'limits.c', 'log.c', 'shapes.c')
+sources += files(
+  'context.c', 'control.c', 'hexdump.c', 'inline.c', 'jump.S', 'limits.c', 'log.c', 'printf.c',
+  'shapes.c', 'stdio.c', 'syslog.c', 'traceparent.c',
+)

@@ -1,7 +1,8 @@
 /*
  * Typed capture. Nearly every format has at most four values, each an integer (i), a double (d) or
- * a string (s). Each of those 121 shapes has a function that takes them in their registers, with no
- * loop and no branch on types. Whatever is unusual, it leaves to xl_shape_fall_back().
+ * a string or a view (s). Each of those 121 shapes has a function that takes them in their
+ * registers, with no loop and no branch on types. Whatever is unusual, it leaves to
+ * xl_shape_fall_back().
  *
  * A macro calls one as a variadic function, and with an int where it takes 64 bits. The ABIs that
  * CROSSLOG_SHAPES_ names pass the two alike. So it stores eight bytes, and keeps four of an int.
@@ -37,14 +38,14 @@ XL_INLINE char *store_integer(char *out, uint64_t value, uint32_t step)
 /* clang-format off */
 #define TAKE_i(n) , uint64_t value##n
 #define TAKE_d(n) , double value##n
-#define TAKE_s(n) , const char *value##n
+#define TAKE_s(n) , const void *value##n
 
 #define STORE_i(n) out = store_integer(out, value##n, step_at(summary.steps, n));
 #define STORE_d(n) out = xl_copy(out, &value##n, sizeof(double));
 #define STORE_s(n)                                                                                 \
     out = xl_capture_whole_string(                                                                 \
         out, xl_writer_limit(fast.writer) - (MOST_VALUES - 1 - (n)) * XL_ARGUMENT_ROOM -           \
-        XL_CAPTURE_OVERRUN, value##n);                                                             \
+        XL_CAPTURE_OVERRUN, step_at(summary.steps, n), value##n);                                  \
     if (XL_UNLIKELY(!out)) {                                                                       \
         xl_fast_end(&fast);                                                                        \
         break;                                                                                     \
@@ -122,9 +123,9 @@ static shape *shape_for(uint32_t steps)
     size_t index = 0;
     size_t subtree = XL_LENGTH(shapes);
     for (unsigned place = 0; step_at(steps, place) != XL_CAPTURE_END; place++) {
-        const uint32_t step = step_at(steps, place);
-        if (place == MOST_VALUES || step > XL_CAPTURE_STRING)
+        if (place == MOST_VALUES || step_at(steps, place) > XL_CAPTURE_VIEW)
             return NULL;
+        const uint32_t step = XL_MIN(step_at(steps, place), XL_CAPTURE_STRING);
         subtree = (subtree - 1) / 3;
         index += 1 + (step > XL_CAPTURE_LONG ? step - XL_CAPTURE_LONG : 0) * subtree;
     }

@@ -1,5 +1,7 @@
 #include "buffer/capture.h"
 
+#include <errno.h>
+
 struct xl_summary xl_summarize(uint32_t number, const struct xl_arguments *arguments)
 {
     uint64_t steps = 0;
@@ -10,6 +12,10 @@ struct xl_summary xl_summarize(uint32_t number, const struct xl_arguments *argum
         enum xl_capture_step step = XL_CAPTURE_STRING;
         if (argument.kind == XL_ARGUMENT_STRING) {
             by_list = argument.precision >= 0;
+        } else if (argument.kind == XL_ARGUMENT_VIEW) {
+            step = XL_CAPTURE_VIEW;
+        } else if (argument.kind == XL_ARGUMENT_ERRNO) {
+            by_list = true;
         } else if (argument.kind == XL_ARGUMENT_INT) {
             const bool is_precision =
                 i + 1 < arguments->count && arguments->list[i + 1].precision == XL_PRECISION_STAR;
@@ -26,15 +32,20 @@ struct xl_summary xl_summarize(uint32_t number, const struct xl_arguments *argum
                                (uint32_t)record.size << 16 | record.site};
 }
 
+XL_INLINE char *capture_text(char *out, const char *limit, struct xl_span text)
+{
+    if (sizeof(uint16_t) + text.size > (size_t)(limit - out))
+        return NULL;
+    const uint16_t length = text.data ? (uint16_t)text.size : (uint16_t)XL_NULL_STRING;
+    return xl_copy(xl_copy(out, &length, sizeof length), text.data, text.size);
+}
+
 char *xl_capture_string(char *out, const char *limit, const char *text, size_t most)
 {
     size_t size = 0;
     if (XL_LIKELY(text))
         size = most == SIZE_MAX ? strlen(text) : strnlen(text, most);
-    if (sizeof(uint16_t) + size > (size_t)(limit - out))
-        return NULL;
-    const uint16_t length = text ? (uint16_t)size : (uint16_t)XL_NULL_STRING;
-    return xl_copy(xl_copy(out, &length, sizeof length), text, size);
+    return capture_text(out, limit, (struct xl_span){text, size});
 }
 
 XL_INLINE char *capture_number(char *out, const char *limit, const void *value, size_t size)
@@ -57,6 +68,10 @@ static char *capture_arguments(char *out, const char *limit, const struct xl_sit
         } else if (argument.kind == XL_ARGUMENT_DOUBLE) {
             const double value = va_arg(*values, double);
             out = capture_number(out, limit, &value, sizeof value);
+        } else if (argument.kind == XL_ARGUMENT_ERRNO) {
+            out = capture_number(out, limit, &errno, sizeof errno);
+        } else if (argument.kind == XL_ARGUMENT_VIEW) {
+            out = capture_text(out, limit, xl_view_at(va_arg(*values, const void *)));
         } else {
             const int precision =
                 argument.precision == XL_PRECISION_STAR ? last_int : argument.precision;

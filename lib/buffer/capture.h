@@ -26,11 +26,24 @@ XL_INLINE char *xl_capture_fields(char *out, const char *limit, const struct cro
 /* The most that a number takes, or a string of under a block. More may be written, and not kept. */
 enum { XL_ARGUMENT_ROOM = sizeof(uint16_t) + XL_BLOCK, XL_CAPTURE_OVERRUN = XL_BLOCK };
 
-/* One that is longer than that must end by `limit`, with its overrun. A null string fails. */
-XL_INLINE char *xl_capture_whole_string(char *out, const char *limit, const char *text)
+/*
+ * The value of a STRING or VIEW step. One that is longer than that must end by `limit`, with its
+ * overrun. A null string fails.
+ */
+XL_INLINE char *xl_capture_whole_string(char *out, const char *limit, uint32_t step,
+                                        const void *value)
 {
+    _Static_assert(XL_CAPTURE_STRING % 2 == 0 && XL_CAPTURE_VIEW % 2 == 1,
+                   "one bit tells them apart");
     char *const start = out + sizeof(uint16_t);
-    char *const end = xl_copy_string(start, limit, text);
+    char *end;
+    if (XL_UNLIKELY(step % 2)) {
+        struct xl_span view;
+        memcpy(&view, value, sizeof view);
+        end = xl_copy_view(start, limit, view);
+    } else {
+        end = xl_copy_string(start, limit, value);
+    }
     if (XL_UNLIKELY(!end))
         return NULL;
     const uint16_t size = (uint16_t)(end - start);
@@ -55,8 +68,8 @@ XL_INLINE char *xl_capture_by_steps(char *out, const char *limit, uint32_t steps
         } else if (step == XL_CAPTURE_DOUBLE) {
             const double value = va_arg(*values, double);
             out = xl_copy(out, &value, sizeof value);
-        } else if (XL_LIKELY(step == XL_CAPTURE_STRING)) {
-            if (!(out = xl_capture_whole_string(out, limit, va_arg(*values, const char *))))
+        } else if (XL_LIKELY(step <= XL_CAPTURE_VIEW)) {
+            if (!(out = xl_capture_whole_string(out, limit, step, va_arg(*values, const void *))))
                 return NULL;
         } else if (step == XL_CAPTURE_STAR_STRING) {
             /* A negative precision counts as none, as in printf. */
@@ -73,6 +86,7 @@ XL_INLINE char *xl_capture_by_steps(char *out, const char *limit, uint32_t steps
     return out;
 }
 
-/* The payload of any site's record. It reads no byte too many, and leaves `values` as it is. */
+/* The payload of any site's record. It reads no byte too many, and leaves `values` as it is. %m
+ * reads errno. */
 char *xl_capture(char *out, const char *limit, const struct xl_site *site,
                  const struct crosslog_field *fields, va_list *values);

@@ -35,10 +35,11 @@ static void list_in_spool(const struct xl_site_key *key)
     struct xl_catalog *const catalog = (void *)(spool.file + XL_SPOOL_CATALOG_AT);
     const struct xl_source *const source = &key->source;
     const struct xl_site_header header = {
-        .line = source->line,
+        .line = xl_stored_line(source),
         .format_size = (uint16_t)key->format.size,
         .level = (uint8_t)source->level,
-        .flags = key->has_fields ? XL_SITE_FIELDS : 0,
+        .flags = (uint8_t)((key->has_fields ? XL_SITE_FIELDS : 0) |
+                           (source->priority ? XL_SITE_PRIORITY : 0)),
         .logger_size = (uint8_t)source->logger.size,
         .file_size = (uint8_t)source->file.size,
         .function_size = (uint8_t)source->function.size,

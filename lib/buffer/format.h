@@ -80,7 +80,19 @@ struct __attribute__((packed)) xl_origin_header {
     uint8_t name_size;
 };
 
-enum { XL_TEXT_CUT = 1, XL_TEXT_FROM_CALLBACK = 2 };
+/*
+ * The priority of a call of syslog. Such a call has no source line, so a header with the flag for
+ * it holds this in `line`.
+ */
+enum {
+    XL_PRIORITY_SEVERITY = 0x007,
+    XL_PRIORITY_FACILITY = 0x3f8,
+    XL_PRIORITY_GIVEN = 0x400,        /* always set */
+    XL_PRIORITY_HAS_FACILITY = 0x800, /* or else the sink's applies */
+    XL_PRIORITY_HIDES_PID = 0x1000,   /* openlog() had no LOG_PID */
+};
+
+enum { XL_TEXT_CUT = 1, XL_TEXT_FROM_CALLBACK = 2, XL_TEXT_PRIORITY = 4 };
 
 struct __attribute__((packed)) xl_text_header {
     uint32_t line;
@@ -108,7 +120,7 @@ enum xl_field_type {
  * The catalog lists the call sites, numbered from XL_FIRST_SITE, each as:
  * xl_site_header | logger | file | function | format.
  */
-enum { XL_CATALOG_SIZE = 16 << 20, XL_SITE_FIELDS = 1 };
+enum { XL_CATALOG_SIZE = 16 << 20, XL_SITE_FIELDS = 1, XL_SITE_PRIORITY = 2 };
 
 struct __attribute__((packed)) xl_site_header {
     uint32_t line;

@@ -12,19 +12,47 @@
  */
 struct xl_source {
     uint64_t serial;
-    uint64_t logger_serial; /* for the logger and the level alone */
+    uint64_t logger_serial; /* for the logger, the level and the severity alone */
     enum crosslog_level level;
     uint32_t line;              /* 0 when unknown */
+    uint16_t priority;          /* of syslog, with XL_PRIORITY_GIVEN; or 0 */
     struct xl_span logger;      /* empty for the root; these three have at most 255 bytes */
     struct xl_span file;        /* empty when unknown */
     struct xl_span function;    /* empty when unknown */
     const struct xl_plan *plan; /* NULL when the body is finished text */
 };
 
-/* Loggers count from 1, and the root is 0. The factor spreads them over a cache. */
-static inline uint64_t xl_logger_serial(uint32_t logger, enum crosslog_level level)
+/* The numbers that describe a call, in one register. */
+struct xl_traits {
+    uint32_t line;
+    uint16_t priority;
+    uint8_t level;
+    bool has_fields;
+};
+
+XL_INLINE struct xl_traits xl_traits_of(enum crosslog_level level, int line, bool has_fields)
 {
-    return (uint64_t)logger * 7 + level + 1;
+    return (struct xl_traits){
+        .line = (uint32_t)XL_MAX(line, 0), .level = (uint8_t)level, .has_fields = has_fields};
+}
+
+/* Loggers count from 1, and the root is 0. The factors spread them over a cache. */
+static inline uint64_t xl_logger_serial(uint32_t logger, const struct xl_source *source)
+{
+    const uint64_t severity = source->priority ? (source->priority & XL_PRIORITY_SEVERITY) + 1U : 0;
+    return severity * ((1 << 24) + 17) + (uint64_t)logger * 7 + source->level + 1;
+}
+
+/* A stored header has one word for the line or the priority. */
+XL_INLINE uint32_t xl_stored_line(const struct xl_source *source)
+{
+    return source->priority ? source->priority : source->line;
+}
+
+XL_INLINE void xl_load_line(struct xl_source *source, uint32_t stored, bool is_priority)
+{
+    source->line = is_priority ? 0 : stored;
+    source->priority = is_priority ? (uint16_t)stored : 0;
 }
 
 struct xl_origin {
@@ -82,8 +110,8 @@ struct xl_records {
 /* message.c: finished lines, to and from the payload of a TEXT record. Signal-safe. */
 
 /* The strings may be NULL. A long path keeps its end. */
-struct xl_source xl_source_of(const struct crosslog_gate_v2 *gate, enum crosslog_level level,
-                              const char *file, int line, const char *function);
+struct xl_source xl_source_of(const struct crosslog_gate_v2 *gate, struct xl_traits traits,
+                              const char *file, const char *function);
 
 /* A payload, as pieces to be copied in order. */
 enum { XL_MESSAGE_PIECES = 6 };

@@ -21,7 +21,8 @@ struct logger {
 struct crosslog_gate_v2 crosslog_root_gate_v2 = {CROSSLOG_LEVEL_INFO};
 
 /* The rest belongs to the registry's lock. */
-static int root_level = CROSSLOG_LEVEL_INFO;
+static int given_level = XL_LEVEL_INHERIT; /* the root's */
+static int default_level = CROSSLOG_LEVEL_INFO;
 static int lowest_sink_level = CROSSLOG_LEVEL_OFF;
 static struct logger *buckets[BUCKETS];
 static uint32_t logger_count;
@@ -56,6 +57,7 @@ bool xl_logger_is_within(struct xl_span logger, struct xl_span name)
 
 static uint16_t root_levels(void)
 {
+    const int root_level = given_level == XL_LEVEL_INHERIT ? default_level : given_level;
     return (uint16_t)(lowest_sink_level < root_level ? lowest_sink_level | root_level << 8
                                                      : root_level);
 }
@@ -115,7 +117,7 @@ const struct crosslog_gate_v2 *xl_logger_gate(struct xl_span name)
 static bool store_rule(const struct xl_level_rule *rule)
 {
     if (!rule->logger[0]) {
-        root_level = rule->level == XL_LEVEL_INHERIT ? CROSSLOG_LEVEL_INFO : rule->level;
+        given_level = rule->level;
         return true;
     }
     size_t at = 0;
@@ -147,6 +149,15 @@ int xl_loggers_set(const struct xl_level_rule *rule)
                          rule->logger, XL_LEVEL_RULES);
 }
 
+void xl_loggers_set_default(enum crosslog_level level)
+{
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    default_level = (int)level;
+    set_all_gates();
+    xl_registry_unlock(&held);
+}
+
 void xl_loggers_admit(enum crosslog_level level)
 {
     struct xl_registry_lock held;
@@ -160,7 +171,8 @@ void xl_loggers_reset(void)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    root_level = CROSSLOG_LEVEL_INFO;
+    given_level = XL_LEVEL_INHERIT;
+    default_level = CROSSLOG_LEVEL_INFO;
     lowest_sink_level = CROSSLOG_LEVEL_OFF;
     rule_count = 0;
     set_all_gates();

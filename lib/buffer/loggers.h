@@ -32,6 +32,9 @@ XL_INLINE bool xl_logger_below_root(const struct crosslog_gate_v2 *gate, enum cr
 /* 0, or -ENOSPC with a message. */
 int xl_loggers_set(const struct xl_level_rule *rule);
 
+/* The root's level while none is set. */
+void xl_loggers_set_default(enum crosslog_level level);
+
 /* Opens the gates that follow the root level as far as an added sink wants. */
 void xl_loggers_admit(enum crosslog_level level);
 

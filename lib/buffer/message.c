@@ -10,14 +10,15 @@ static struct xl_span end_of_path(struct xl_span path)
     return path;
 }
 
-struct xl_source xl_source_of(const struct crosslog_gate_v2 *gate, enum crosslog_level level,
-                              const char *file, int line, const char *function)
+struct xl_source xl_source_of(const struct crosslog_gate_v2 *gate, struct xl_traits traits,
+                              const char *file, const char *function)
 {
     struct xl_span name = xl_span_of(function);
     name.size = xl_utf8_cut(name, UINT8_MAX);
     return (struct xl_source){
-        .level = level,
-        .line = (uint32_t)XL_MAX(line, 0),
+        .level = (enum crosslog_level)traits.level,
+        .line = traits.line,
+        .priority = traits.priority,
         .logger = xl_logger_name(gate),
         .file = end_of_path(xl_span_of(file)),
         .function = name,
@@ -30,11 +31,12 @@ void xl_message_pack(struct xl_payload *payload, const struct xl_line *line)
     *payload = (struct xl_payload){
         .header =
             {
-                .line = source->line,
+                .line = xl_stored_line(source),
                 .fields_size = (uint32_t)line->fields.size,
                 .level = (uint8_t)source->level,
                 .flags = (uint8_t)((line->cut ? XL_TEXT_CUT : 0) |
-                                   (line->from_callback ? XL_TEXT_FROM_CALLBACK : 0)),
+                                   (line->from_callback ? XL_TEXT_FROM_CALLBACK : 0) |
+                                   (source->priority ? XL_TEXT_PRIORITY : 0)),
                 .logger_size = (uint8_t)source->logger.size,
                 .file_size = (uint8_t)source->file.size,
                 .function_size = (uint8_t)source->function.size,
@@ -61,7 +63,8 @@ bool xl_message_unpack(struct xl_span payload, struct xl_source *source, struct 
                            header.function_size)
         return false;
 
-    *source = (struct xl_source){.level = (enum crosslog_level)header.level, .line = header.line};
+    *source = (struct xl_source){.level = (enum crosslog_level)header.level};
+    xl_load_line(source, header.line, header.flags & XL_TEXT_PRIORITY);
     source->logger = xl_span_take(&payload, header.logger_size);
     source->file = xl_span_take(&payload, header.file_size);
     source->function = xl_span_take(&payload, header.function_size);

@@ -18,16 +18,29 @@ static size_t indexed;
 /* The gate in a handle that has no site, and is not to ask for one again. */
 static const struct crosslog_gate_v2 no_site;
 
-XL_INLINE uint64_t hash_of_numbers(const struct crosslog_gate_v2 *gate, enum crosslog_level level,
-                                   uint32_t line)
+XL_INLINE uint64_t word_of(struct xl_traits traits)
 {
-    return xl_mix_word((uint64_t)line << 32 | level, (uintptr_t)gate << 3);
+    uint64_t word;
+    _Static_assert(sizeof traits == sizeof word, "it has no padding");
+    memcpy(&word, &traits, sizeof word);
+    return word;
+}
+
+XL_INLINE struct xl_traits traits_in(const struct xl_site_key *key)
+{
+    const struct xl_source *const source = &key->source;
+    return (struct xl_traits){source->line, source->priority, (uint8_t)source->level,
+                              key->has_fields};
+}
+
+XL_INLINE uint64_t hash_of_numbers(const struct crosslog_gate_v2 *gate, struct xl_traits traits)
+{
+    return xl_mix_word(word_of(traits), (uintptr_t)gate << 3);
 }
 
 XL_INLINE uint64_t hash_of_place(const struct xl_site_key *key)
 {
-    const struct xl_source *const source = &key->source;
-    return xl_mix(hash_of_numbers(key->gate, source->level, source->line), source->file);
+    return xl_mix(hash_of_numbers(key->gate, traits_in(key)), key->source.file);
 }
 
 static uint64_t hash_of_key(const struct xl_site_key *key)
@@ -38,9 +51,8 @@ static uint64_t hash_of_key(const struct xl_site_key *key)
 XL_INLINE bool has_key(const struct xl_site *site, const struct xl_site_key *key)
 {
     const struct xl_site_key *const own = &site->key;
-    return own->gate == key->gate && own->source.line == key->source.line &&
-           own->source.level == key->source.level && own->has_fields == key->has_fields &&
-           !site->sibling_of && xl_span_equal(own->format, key->format) &&
+    return own->gate == key->gate && site->traits == word_of(traits_in(key)) && !site->sibling_of &&
+           xl_span_equal(own->format, key->format) &&
            xl_span_equal(own->source.file, key->source.file) &&
            xl_span_equal(own->source.function, key->source.function);
 }
@@ -73,7 +85,7 @@ XL_INLINE bool is_same_text(struct xl_span copy, const char *text)
 }
 
 const struct xl_site *xl_site_for_format(const struct crosslog_gate_v2 *gate,
-                                         enum crosslog_level level, const char *file, int line,
+                                         struct xl_traits traits, const char *file,
                                          const char *function, const char *format)
 {
     /* Spares most calls the hash of their strings. A tag spares them a look at another's site. */
@@ -81,20 +93,18 @@ const struct xl_site *xl_site_for_format(const struct crosslog_gate_v2 *gate,
         const struct xl_site *_Atomic site; /* release and acquire pass it on */
         _Atomic uint64_t tag;
     } by_address[1024];
-    const uint64_t hash =
-        xl_mix_word(hash_of_numbers(gate, level, (uint32_t)line), (uintptr_t)format);
+    const uint64_t hash = xl_mix_word(hash_of_numbers(gate, traits), (uintptr_t)format);
     struct hint *const hint = &by_address[hash % XL_LENGTH(by_address)];
     const struct xl_site *const site =
         atomic_load_explicit(&hint->tag, memory_order_relaxed) == hash
             ? atomic_load_explicit(&hint->site, memory_order_acquire)
             : NULL;
-    if (XL_LIKELY(site && site->key.gate == gate && site->key.source.level == level &&
-                  site->key.source.line == (uint32_t)line &&
+    if (XL_LIKELY(site && site->key.gate == gate && site->traits == word_of(traits) &&
                   is_same_text(site->key.format, format) &&
                   is_same_text(site->key.source.file, file) &&
                   is_same_text(site->key.source.function, function)))
         return site;
-    const struct xl_site_key key = xl_site_key_of(gate, level, file, line, function, format, false);
+    const struct xl_site_key key = xl_site_key_of(gate, traits, file, function, format);
     const struct xl_site *const found = find(&key);
     if (found && found != site) {
         atomic_store_explicit(&hint->site, found, memory_order_release);
@@ -171,14 +181,15 @@ static const struct xl_site *add(const struct xl_site_key *key, uint32_t sibling
         number ? xl_registry_allocate(sizeof *site + plan_size + entry_size) : NULL;
     if (!site)
         return NULL;
-    *site = (struct xl_site){.key = *key, .number = number, .sibling_of = sibling_of};
+    *site = (struct xl_site){
+        .key = *key, .traits = word_of(traits_in(key)), .number = number, .sibling_of = sibling_of};
     copy_strings(&site->key, (char *)(site + 1) + plan_size);
 
     struct xl_source *const source = &site->key.source;
     struct xl_arguments arguments;
     source->plan = xl_plan_compile(site + 1, site->key.format, &arguments);
     source->serial = number;
-    source->logger_serial = xl_logger_serial(xl_logger_number(key->gate), source->level);
+    source->logger_serial = xl_logger_serial(xl_logger_number(key->gate), source);
     site->summary = xl_summarize(number, &arguments);
     struct xl_argument *const list = xl_registry_allocate(arguments.count * sizeof *list);
     if (!list)

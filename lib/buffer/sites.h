@@ -20,11 +20,10 @@ struct xl_site_key {
 };
 
 XL_INLINE struct xl_site_key xl_site_key_of(const struct crosslog_gate_v2 *gate,
-                                            enum crosslog_level level, const char *file, int line,
-                                            const char *function, const char *format,
-                                            bool has_fields)
+                                            struct xl_traits traits, const char *file,
+                                            const char *function, const char *format)
 {
-    return (struct xl_site_key){xl_source_of(gate, level, file, line, function), has_fields,
+    return (struct xl_site_key){xl_source_of(gate, traits, file, function), traits.has_fields,
                                 xl_span_of(format), gate};
 }
 
@@ -35,6 +34,7 @@ enum xl_capture_step {
     XL_CAPTURE_LONG,
     XL_CAPTURE_DOUBLE,
     XL_CAPTURE_STRING,
+    XL_CAPTURE_VIEW,
     XL_CAPTURE_STAR_STRING, /* the precision, and then the string */
     XL_CAPTURE_BY_LIST,     /* the only step of a site that these cannot describe */
 };
@@ -55,6 +55,7 @@ XL_INLINE uint32_t xl_summary_number(struct xl_summary summary)
 
 struct xl_site {
     struct xl_site_key key; /* its strings have terminators */
+    uint64_t traits;        /* the key's, to be compared at once */
     struct xl_summary summary;
     uint32_t number;
     uint32_t sibling_of; /* a number, or 0 */
@@ -123,7 +124,7 @@ const struct xl_site *xl_site_of(const struct crosslog_site_v2 *handle,
 
 /* The same for a format that is known only at run time. Every string is compared by its text. */
 const struct xl_site *xl_site_for_format(const struct crosslog_gate_v2 *gate,
-                                         enum crosslog_level level, const char *file, int line,
+                                         struct xl_traits traits, const char *file,
                                          const char *function, const char *format);
 
 /*

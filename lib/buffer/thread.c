@@ -5,7 +5,6 @@
 #include "os/memory.h"
 #include "os/process.h"
 #include "os/sys.h"
-#include "text/format.h"
 
 _Static_assert(sizeof(struct xl_thread) == XL_CACHE_LINE, "a fast call touches one line of state");
 
@@ -43,19 +42,6 @@ static void toggle_taken(const struct xl_thread *thread)
     taken[index / WORD_BITS] ^= UINT64_C(1) << index % WORD_BITS;
 }
 
-void xl_thread_default_name(struct xl_identity *identity)
-{
-    char name[XL_KERNEL_NAME_SIZE] = "main";
-    identity->tid = xl_tid();
-    identity->named = false;
-    if (identity->tid != xl_pid())
-        xl_get_thread_name(name);
-    const struct xl_span text =
-        name[0] ? xl_format(identity->name, XL_THREAD_NAME_MAX, "%s", name)
-                : xl_format(identity->name, XL_THREAD_NAME_MAX, "%u", identity->tid);
-    identity->name_size = (uint8_t)text.size;
-}
-
 bool xl_thread_claim(void)
 {
     const uint32_t index = free_index();
@@ -71,8 +57,9 @@ bool xl_thread_claim(void)
     if (!thread->identity)
         return false;
 
-    memset(thread->identity, 0, offsetof(struct xl_identity, context));
-    xl_thread_default_name(thread->identity);
+    memset(thread->identity, 0, offsetof(struct xl_identity, own.marks));
+    thread->identity->current = &thread->identity->own;
+    xl_thread_name_find(&thread->identity->name);
     thread->origin_written = false;
     thread->fast_below = 0;
     atomic_store_explicit(&thread->direct_epoch, XL_NO_EPOCH, memory_order_relaxed);
@@ -100,15 +87,13 @@ bool xl_thread_release(void)
     return last;
 }
 
-struct xl_origin xl_thread_origin(struct xl_identity *fallback)
+struct xl_origin xl_thread_origin(struct xl_thread_name *fallback)
 {
-    struct xl_identity *identity = xl_self->identity;
-    if (!identity) {
-        identity = fallback;
-        atomic_init(&identity->context_size, 0);
-        xl_thread_default_name(identity);
-    }
-    return xl_identity_origin(identity);
+    if (xl_thread_is_registered())
+        return xl_identity_origin(xl_self->identity);
+    xl_thread_name_find(fallback);
+    return (struct xl_origin){
+        .thread = fallback->tid, .name = {fallback->text, fallback->size}, .context = XL_SPAN("")};
 }
 
 void xl_invalidate_fast_path(void)
@@ -155,14 +140,15 @@ void xl_threads_forked(void)
             xl_thread_at(i)->context = 0;
     atomic_store(&xl_threads_alive, xl_thread_is_registered());
     xl_invalidate_fast_path();
+    xl_thread_names_forget();
     if (!xl_thread_is_registered())
         return;
 
     toggle_taken(xl_self);
     struct xl_identity *const identity = xl_self->identity;
     identity->serial = 0;
-    if (identity->named)
-        identity->tid = xl_tid();
+    if (identity->name.is_given)
+        identity->name.tid = xl_tid();
     else
-        xl_thread_default_name(identity);
+        xl_thread_name_find(&identity->name);
 }

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "buffer/line.h"
+#include "buffer/thread_name.h"
 
 enum { XL_THREADS = 32768, XL_SHARED_LANE = 0, XL_CONTEXT_DEPTH = 32, XL_NO_EPOCH = 0 };
 
@@ -28,18 +29,27 @@ enum xl_context {
     XL_IN_EXIT = 1 << 7,     /* it has begun the exit drain, and is never parked */
 };
 
+/* A stack of stored fields. */
+struct crosslog_context {
+    uint32_t depth;        /* pushes, even those that did not fit */
+    _Atomic uint16_t size; /* release, for a handler on the same thread */
+    uint16_t marks[XL_CONTEXT_DEPTH];
+    char fields[XL_CONTEXT_MAX];
+};
+
 /* What an ORIGIN record says. Only its thread touches it, though perhaps from a handler. */
 struct xl_identity {
     uint64_t tick_offset; /* its `base`, less the counter reading that this stands for */
     uint64_t serial;      /* for a line that takes no page: see xl_origin. 0 after any change */
-    uint32_t tid;
-    uint8_t name_size;
-    bool named; /* by crosslog_name_thread() */
-    char name[XL_THREAD_NAME_MAX];
-    uint32_t depth; /* pushes, even those that did not fit */
-    uint16_t marks[XL_CONTEXT_DEPTH];
-    _Atomic uint16_t context_size; /* release, for a handler on the same thread */
-    char context[XL_CONTEXT_MAX];
+    struct xl_thread_name name;
+    /*
+     * Lines take their fields from `own`, or from a copy of the object that is swapped in. So they
+     * never read memory that another thread may free.
+     */
+    struct crosslog_context *_Atomic current;
+    struct crosslog_context *object;
+    struct crosslog_context own;
+    struct crosslog_context copy;
 };
 
 /* What the fast path stamps records with. A thread that has no fast path need not pay for that. */
@@ -124,21 +134,19 @@ bool xl_thread_claim(void);
 /* Gives it up. True if no other thread has one. */
 bool xl_thread_release(void);
 
-/* Takes the thread's name from the kernel. */
-void xl_thread_default_name(struct xl_identity *identity);
-
 static inline struct xl_origin xl_identity_origin(const struct xl_identity *identity)
 {
+    const struct crosslog_context *const context =
+        atomic_load_explicit(&identity->current, memory_order_acquire);
     return (struct xl_origin){
-        .thread = identity->tid,
-        .name = {identity->name, identity->name_size},
-        .context = {identity->context,
-                    atomic_load_explicit(&identity->context_size, memory_order_acquire)},
+        .thread = identity->name.tid,
+        .name = {identity->name.text, identity->name.size},
+        .context = {context->fields, atomic_load_explicit(&context->size, memory_order_acquire)},
     };
 }
 
-/* The calling thread as an origin. `fallback` stands in if it has no entry. Signal-safe. */
-struct xl_origin xl_thread_origin(struct xl_identity *fallback);
+/* The calling thread as an origin. `fallback` holds its name if it has no entry. Signal-safe. */
+struct xl_origin xl_thread_origin(struct xl_thread_name *fallback);
 
 /* The rest is about all threads, and is signal-safe. */
 

@@ -18,7 +18,7 @@
 #include "text/render.h"
 #include "text/utf8.h"
 
-enum { SLOTS = 128, SLOT_PIECES = 872, HEAD_CHUNK = 64, WORD_BITS = 64 };
+enum { SLOTS = 128, SLOT_PIECES = 864, HEAD_CHUNK = 64, WORD_BITS = 64 };
 
 /* Fifteen cache lines: an odd number, which spreads the slots over the processor's cache sets. */
 struct slot {
@@ -44,6 +44,7 @@ struct xl_encoder {
     size_t mapped_size;
     struct xl_timestamp stamp;
     struct xl_pattern pattern;
+    struct xl_json_names names;
     char fixed[FIXED_SIZE + XL_READ_SLACK];
     char pieces[]; /* where frames are laid out */
 };
@@ -148,7 +149,7 @@ XL_INLINE char *fill(char *start, const struct xl_frame *frame, const char *piec
                      uint64_t nanoseconds)
 {
     char *const out = xl_copy_chunks(start, pieces, frame->ends[0], HEAD_CHUNK);
-    xl_put_microseconds(start + frame->microseconds, (uint32_t)nanoseconds);
+    xl_put_fraction(start, frame->fraction, (uint32_t)nanoseconds);
     if (context.size + line->fields.size > 0 || frame->fields_first)
         return fill_with_fields(start, frame, pieces, line, context, max_line);
     return put_pieces(put_message(out, frame, line, max_line), frame, pieces, 1, 2);
@@ -166,7 +167,7 @@ XL_INLINE uint64_t key_of(const struct xl_encoder *encoder, const struct xl_sour
         return serial_of(encoder, source);
     const bool has_location = source->line + source->file.size + source->function.size > 0;
     const bool bare = source->logger.size == 0 && !(has_location && encoder->shows_location);
-    return bare ? UINT64_MAX - source->level : 0;
+    return bare ? xl_logger_serial(0, source) | UINT64_MAX << 32 : 0;
 }
 
 XL_INLINE struct slot *slot_for(struct xl_encoder *encoder, uint64_t source, uint32_t thread)
@@ -231,6 +232,24 @@ char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *ou
                 encoder->max_line, nanoseconds);
 }
 
+size_t xl_message_room(size_t max_line)
+{
+    return max_line + 1 + XL_PLAN_OVERRUN;
+}
+
+struct xl_span xl_message_of(const struct xl_encoder *encoder, const struct xl_line *line,
+                             char *out, bool *cut)
+{
+    const size_t limit = encoder->max_line;
+    size_t size = line->body.size;
+    if (line->source->plan)
+        size = xl_plan_render(line->source->plan, line->body.data, out, limit + 1).size;
+    else
+        xl_copy(out, line->body.data, XL_MIN(size, limit + 1));
+    *cut = line->cut;
+    return (struct xl_span){out, trim(out, size, limit, cut)};
+}
+
 static XL_NOINLINE char *fill_from_record(char *out, const struct slot *slot,
                                           const struct xl_site *site, struct xl_span payload,
                                           const struct xl_origin *origin, size_t max_line)
@@ -282,7 +301,7 @@ XL_HOT void xl_encode_records(struct xl_encoder *encoder, struct xl_records *rec
         const size_t size = record.size & XL_RECORD_SIZE_MASK;
         const struct xl_span payload = {at + sizeof record, size - sizeof record};
         char *const message = xl_copy_chunks(out, slot->pieces, frame->ends[0], HEAD_CHUNK);
-        xl_put_microseconds(out + frame->microseconds, (uint32_t)nanoseconds);
+        xl_put_fraction(out, frame->fraction, (uint32_t)nanoseconds);
         if (has_fields) {
             out = fill_from_record(out, slot, site, payload, records->origin, encoder->max_line);
         } else {
@@ -321,8 +340,8 @@ size_t xl_encoder_room(const struct xl_encoder *encoder)
            gaps_room(encoder->max_line, xl_fields_limit(encoder->max_line));
 }
 
-static const struct xl_layout plain_layout = {.format = XL_FORMAT_TEXT,
-                                              .pattern = &xl_usual_pattern};
+static const struct xl_layout plain_layout = {
+    .format = XL_FORMAT_TEXT, .names = &xl_usual_json_names, .pattern = &xl_usual_pattern};
 
 /* The frame is laid out in the same room, beyond the longest that the line can be. */
 static size_t plain_line_room(const struct xl_line *line)
@@ -339,7 +358,7 @@ char *xl_encode_plain(const struct xl_line *line, char *out)
 {
     char *const pieces = out + plain_line_room(line);
     struct xl_frame frame;
-    xl_frame_lay_out(&frame, pieces, &(struct xl_timestamp){0}, &plain_layout, line);
+    xl_frame_lay_out(&frame, pieces, NULL, &plain_layout, line);
     return fill(out, &frame, pieces, line, XL_SPAN(""), line->body.size,
                 xl_within_second(line->wall));
 }
@@ -372,15 +391,19 @@ int xl_encoder_open(struct xl_encoder **encoder, const struct xl_sink_settings *
         .journal = destination.journal,
         .source = sink->source,
         .pid = sink->pid,
+        .time_format = sink->time_format,
         .pattern = &xl_usual_pattern,
         .fixed.size = FIXED_SIZE,
     };
-    const size_t size = sizeof(struct xl_encoder) + xl_frame_room(&layout, NULL);
+    /* With room for a pattern, which is not compiled yet. */
+    const size_t size = sizeof(struct xl_encoder) + xl_frame_room(&layout, NULL) + XL_LIST_SIZE;
     struct xl_encoder *const made = xl_map(size);
     if (!made)
         return xl_fail(-ENOMEM, "There is no memory for an encoder.");
     made->mapped_size = size;
     made->layout = layout;
+    made->names = sink->json;
+    made->layout.names = &made->names;
     made->layout.fixed = store_fixed_fields(made->fixed, settings);
     made->max_line = settings->max_line;
 

@@ -27,6 +27,11 @@ size_t xl_encoder_room(const struct xl_encoder *encoder);
  */
 char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *out);
 
+/* Makes the message that xl_encode() would escape, in xl_message_room() bytes. Signal-safe. */
+size_t xl_message_room(size_t max_line);
+struct xl_span xl_message_of(const struct xl_encoder *encoder, const struct xl_line *line,
+                             char *out, bool *cut);
+
 /* An index of lines has the end of each, above a tag of this many bits that starts as its level. */
 enum { XL_TAG_BITS = 4 };
 
@@ -53,5 +58,5 @@ void xl_encoder_reset(struct xl_encoder *encoder);
 size_t xl_encode_plain_room(const struct xl_line *line);
 char *xl_encode_plain(const struct xl_line *line, char *out);
 
-/* The level as a severity of syslog and journald. */
-int xl_severity(enum crosslog_level level);
+/* For syslog and journald: the severity that the call gave, or else its level's. */
+int xl_severity(const struct xl_source *source);

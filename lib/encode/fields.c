@@ -116,26 +116,27 @@ XL_INLINE bool note_key(struct xl_keys *keys, struct xl_span key)
     return known;
 }
 
-struct xl_keys xl_own_keys(void)
+struct xl_keys xl_own_keys(const struct xl_json_names *names)
 {
-    static const char names[][8] = {"time", "level", "thread", "logger", "msg"};
-    struct xl_keys keys = {{0}};
-    for (size_t i = 0; i < XL_LENGTH(names); i++)
-        note_key(&keys, xl_span_of(names[i]));
+    struct xl_keys keys = {.logger = names->of[XL_JSON_LOGGER]};
+    for (size_t i = 0; i <= XL_JSON_MESSAGE; i++)
+        note_key(&keys, xl_span_of(names->of[i]));
     return keys;
 }
 
 /*
  * Whether `member`, a comma and a key in quotes, is in the object already. No quote inside a
- * string follows a comma, so a plain search will do. It cannot find `time`, which comes first,
- * nor `logger` on a line of the root.
+ * string follows a comma, so a plain search will do for all keys but the first.
  */
-static bool is_taken(const char *object, struct xl_span member)
+static bool is_taken(const char *object, struct xl_span member, const struct xl_keys *keys)
 {
-    if (xl_span_equal(member, XL_SPAN(",\"time\"")) ||
-        xl_span_equal(member, XL_SPAN(",\"logger\"")))
+    const struct xl_span quoted = xl_span_after(member, 1);
+    const char *const first = (const char *)memchr(object, '{', (size_t)(member.data - object)) + 1;
+    if (xl_span_equal((struct xl_span){quoted.data + 1, quoted.size - 2},
+                      xl_span_of(keys->logger)) ||
+        memcmp(first, quoted.data, quoted.size) == 0)
         return true;
-    for (const char *at = object; at < member.data; at++) {
+    for (const char *at = first; at < member.data; at++) {
         if (*at == ',' && memcmp(at, member.data, member.size) == 0)
             return true;
     }
@@ -148,14 +149,14 @@ static XL_NOINLINE char *put_unique_key(char *comma, struct xl_span key, const c
 {
     char *end = put_quoted(comma + 1, key, false, XL_ESCAPE_JSON);
     char *const suffix = end - 1;
-    for (size_t number = 2; is_taken(object, xl_span_between(comma, end));) {
+    for (size_t number = 2; is_taken(object, xl_span_between(comma, end), keys);) {
         *suffix = '_';
         end = xl_put_unsigned(suffix + 1, number);
         *end++ = '"';
         /* Past a few duplicates it jumps to a number that is likely free, to bound the searches. */
         number = number == 9 ? (size_t)(comma - object) : number + 1;
         /* The filter does not know the new key, so it can vouch for no later one. */
-        memset(keys, 0xff, sizeof *keys);
+        memset(keys->words, 0xff, sizeof keys->words);
     }
     return end;
 }

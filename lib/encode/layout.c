@@ -42,9 +42,10 @@ static const struct level *level_of(enum crosslog_level level)
     return &levels[XL_MIN((size_t)level, XL_LENGTH(levels) - 1)];
 }
 
-int xl_severity(enum crosslog_level level)
+int xl_severity(const struct xl_source *source)
 {
-    return level_of(level)->severity;
+    return source->priority ? source->priority & XL_PRIORITY_SEVERITY
+                            : level_of(source->level)->severity;
 }
 
 bool xl_layout_shows_location(const struct xl_layout *layout)
@@ -58,7 +59,7 @@ bool xl_layout_shows_location(const struct xl_layout *layout)
 }
 
 /* The most that pid, file, line and function take as stored fields. */
-enum { LOCATION_SIZE = 2 * UINT8_MAX + 64 };
+enum { LOCATION_SIZE = 2 * UINT8_MAX + 4 * (sizeof(((struct xl_json_names *)0)->of[0]) + 10) };
 
 size_t xl_frame_room(const struct xl_layout *layout, const struct xl_line *line)
 {
@@ -70,9 +71,12 @@ size_t xl_frame_room(const struct xl_layout *layout, const struct xl_line *line)
                 source->function.size;
     }
     fields += line ? line->origin->context.size : XL_CONTEXT_MAX;
-    /* The slack also covers the time, the level, the numbers and JSON's own keys. */
-    const size_t literals = layout->pattern == &xl_usual_pattern ? 0 : XL_LIST_SIZE;
-    return literals + names * XL_ESCAPE_GROWTH + fields * XL_FIELDS_GROWTH + 2 * XL_FIELDS_SLACK;
+    /* The slack also covers the level and the numbers. */
+    const bool is_usual = layout->format == XL_FORMAT_TEXT && layout->pattern == &xl_usual_pattern;
+    _Static_assert(sizeof(struct xl_json_names) <= XL_LIST_SIZE,
+                   "JSON's keys take no more than a pattern");
+    return (is_usual ? 0U : XL_LIST_SIZE) + (size_t)XL_TIME_ROOM + names * XL_ESCAPE_GROWTH +
+           fields * XL_FIELDS_GROWTH + 2 * XL_FIELDS_SLACK;
 }
 
 struct builder {
@@ -91,12 +95,29 @@ static void end_piece(struct builder *builder, const char *out)
 
 static char *put_time(struct builder *builder, char *out)
 {
+    const struct xl_layout *const layout = builder->layout;
+    const char *const how =
+        layout->time_format.layout[0] ? layout->time_format.layout : XL_RFC_3339("6");
+    const int64_t wall = builder->line->wall;
+    struct xl_fraction fraction;
+    char *end;
+    if (builder->stamp) {
+        end = xl_put_time_via(builder->stamp, out, how, wall, layout->local_time);
+        fraction = builder->stamp->fraction;
+    } else {
+        end = xl_put_time(out, how, wall, layout->local_time, &fraction);
+    }
+    fraction.at += (uint32_t)(out - builder->start);
     if (builder->piece == 0)
-        builder->frame->microseconds = (uint32_t)(out - builder->start) + XL_MICROSECONDS_AT;
+        builder->frame->fraction = fraction;
     else
-        builder->frame->time_is_fixed = true;
-    return xl_put_timestamp_via(out, builder->stamp, builder->line->wall,
-                                builder->layout->local_time);
+        builder->frame->time_is_fixed = fraction.digits > 0;
+    return end;
+}
+
+static struct xl_span name_of(const struct builder *builder, enum xl_json_key key)
+{
+    return xl_span_of(builder->layout->names->of[key]);
 }
 
 static char *put_fields(const struct builder *builder, char *out, struct xl_span fields)
@@ -116,13 +137,13 @@ static char *put_standing_fields(const struct builder *builder, char *out)
     char stored[XL_MAX((int)XL_CONTEXT_MAX, LOCATION_SIZE) + XL_READ_SLACK];
     char *end = stored;
     if (builder->layout->pid)
-        end = xl_store_number(end, XL_SPAN("pid"), origin->pid);
+        end = xl_store_number(end, name_of(builder, XL_JSON_PID), origin->pid);
     if (builder->layout->source && source->file.size > 0)
-        end = xl_store_string(end, XL_SPAN("file"), source->file);
+        end = xl_store_string(end, name_of(builder, XL_JSON_FILE), source->file);
     if (builder->layout->source && source->line > 0)
-        end = xl_store_number(end, XL_SPAN("line"), source->line);
+        end = xl_store_number(end, name_of(builder, XL_JSON_LINE), source->line);
     if (builder->layout->source && source->function.size > 0)
-        end = xl_store_string(end, XL_SPAN("function"), source->function);
+        end = xl_store_string(end, name_of(builder, XL_JSON_FUNCTION), source->function);
     xl_clear_slack(end);
     out = put_fields(builder, out, xl_span_between(stored, end));
     out = put_fields(builder, out, builder->layout->fixed);
@@ -131,20 +152,29 @@ static char *put_standing_fields(const struct builder *builder, char *out)
     return put_fields(builder, out, (struct xl_span){stored, origin->context.size});
 }
 
+static char *put_key(const struct builder *builder, char *out, struct xl_span before,
+                     enum xl_json_key key)
+{
+    return xl_put(xl_put(xl_put(out, before), name_of(builder, key)), XL_SPAN("\":\""));
+}
+
 static char *put_json(struct builder *builder, char *out)
 {
     const struct xl_source *const source = builder->line->source;
-    out = put_time(builder, xl_put(out, XL_SPAN("{\"time\":\"")));
-    out = xl_put(xl_put(out, XL_SPAN("\",\"level\":\"")), level_of(source->level)->lower);
-    out = xl_put(out, XL_SPAN("\",\"thread\":\""));
+    const struct xl_span next = XL_SPAN("\",\"");
+    const bool is_number = builder->layout->time_format.is_number;
+    out = put_time(builder, put_key(builder, out, XL_SPAN("{\""), XL_JSON_TIME) - is_number);
+    out = put_key(builder, out, xl_span_after(next, is_number), XL_JSON_LEVEL);
+    out = put_key(builder, xl_put(out, level_of(source->level)->lower), next, XL_JSON_THREAD);
     out = xl_escape(out, builder->line->origin->name, XL_ESCAPE_JSON);
     if (source->logger.size > 0)
-        out = xl_escape(xl_put(out, XL_SPAN("\",\"logger\":\"")), source->logger, XL_ESCAPE_JSON);
-    out = xl_put(out, XL_SPAN("\",\"msg\":\""));
+        out =
+            xl_escape(put_key(builder, out, next, XL_JSON_LOGGER), source->logger, XL_ESCAPE_JSON);
+    out = put_key(builder, out, next, XL_JSON_MESSAGE);
     end_piece(builder, out);
 
     builder->frame->escaping = XL_ESCAPE_JSON;
-    builder->frame->keys = xl_own_keys();
+    builder->frame->keys = xl_own_keys(builder->layout->names);
     out = put_standing_fields(builder, xl_put(out, XL_SPAN("\"")));
     builder->frame->fields_style = XL_FIELDS_JSON;
     end_piece(builder, out);
@@ -211,6 +241,8 @@ static char *put_item(struct builder *builder, char *out, enum xl_item item, str
         return put_logger(out, source->logger, after);
     case XL_ITEM_PID:
         return xl_put_unsigned(out, builder->line->origin->pid);
+    case XL_ITEM_TID:
+        return xl_put_unsigned(out, builder->line->origin->thread);
     case XL_ITEM_FILE:
         return xl_escape(out, source->file, XL_ESCAPE_TEXT);
     case XL_ITEM_LINE:
@@ -246,12 +278,10 @@ void xl_frame_lay_out(struct xl_frame *frame, char *pieces, struct xl_timestamp 
     *frame = (struct xl_frame){.escaping = XL_ESCAPE_TEXT, .fields_style = XL_FIELDS_HIDDEN};
     char *out = pieces;
     if (layout->journal) {
-        const char priority[] = {'<', (char)('0' + xl_severity(line->source->level)), '>'};
+        const char priority[] = {'<', (char)('0' + xl_severity(line->source)), '>'};
         out = xl_put(out, (struct xl_span){priority, sizeof priority});
     }
     out = layout->format == XL_FORMAT_JSON ? put_json(&builder, out) : put_text(&builder, out);
     *out++ = '\n';
     end_piece(&builder, out);
-    if (frame->microseconds == 0)
-        frame->microseconds = frame->ends[0];
 }

@@ -1,5 +1,5 @@
 /*
- * A frame is all of a line but its message, the call's fields and the microseconds. So it is the
+ * A frame is all of a line but its message, the call's fields and the time's fraction. So it is the
  * same for every line from one source and one origin within a second, and can be kept.
  *
  *     piece 0 | message | piece 1 | the call's fields | piece 2
@@ -25,10 +25,11 @@ char *xl_put_text_fields(char *out, struct xl_span fields);
 /* A Bloom filter of the keys in one JSON object, which spares most keys a search. */
 struct xl_keys {
     uint64_t words[4];
+    const char *logger; /* a key that is kept free on lines of the root too */
 };
 
 /* The keys that the object has, or may have, of its own. */
-struct xl_keys xl_own_keys(void);
+struct xl_keys xl_own_keys(const struct xl_json_names *names);
 
 /*
  * Adds members to the object that starts at `object` and so far ends at `out`. A key that is
@@ -49,6 +50,7 @@ enum xl_item {
     XL_ITEM_THREAD,
     XL_ITEM_LOGGER,
     XL_ITEM_PID,
+    XL_ITEM_TID,
     XL_ITEM_FILE,
     XL_ITEM_LINE,
     XL_ITEM_FUNCTION,
@@ -81,6 +83,8 @@ struct xl_layout {
     bool journal;
     bool source;
     bool pid;
+    struct xl_time_format time_format;
+    const struct xl_json_names *names;
     const struct xl_pattern *pattern; /* for text */
     struct xl_span fixed;             /* stored fields, with XL_READ_SLACK after them */
 };
@@ -96,9 +100,8 @@ enum { XL_PIECES = 3 };
 
 struct xl_frame {
     uint32_t ends[XL_PIECES];
-    /* Where they go in piece 0: with no time there, at its end, where they do no harm. */
-    uint32_t microseconds;
-    uint8_t escaping; /* of the message */
+    struct xl_fraction fraction; /* from the start of piece 0 */
+    uint8_t escaping;            /* of the message */
     uint8_t fields_style;
     bool fields_first;
     bool time_is_fixed;  /* it is in a later piece, so the frame serves one line only */
@@ -114,6 +117,7 @@ bool xl_layout_shows_location(const struct xl_layout *layout);
 /* The room for the pieces of this line's frame, or with NULL, of any line's. */
 size_t xl_frame_room(const struct xl_layout *layout, const struct xl_line *line);
 
-/* Writes the pieces end to end. `stamp` is the last timestamp made for this layout, or zeroed. */
+/* Writes the pieces end to end. `stamp` is the last timestamp made for this layout, zeroed, or
+ * NULL. */
 void xl_frame_lay_out(struct xl_frame *frame, char *pieces, struct xl_timestamp *stamp,
                       const struct xl_layout *layout, const struct xl_line *line);

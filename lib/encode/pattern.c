@@ -6,7 +6,7 @@
 #include "text/escape.h"
 
 static const char *const names[XL_ITEMS] = {
-    "{time}", "{level}", "{thread}",   "{logger}",  "{pid}",
+    "{time}", "{level}", "{thread}",   "{logger}",  "{pid}",    "{tid}",
     "{file}", "{line}",  "{function}", "{message}", "{fields}",
 };
 
@@ -35,7 +35,7 @@ static int add_item(struct xl_pattern *pattern, const char **text)
     const char *const brace = strchr(*text, '}');
     return xl_fail(-EINVAL,
                    "The pattern has \"%.*s\", which is not one of {time}, {level}, {thread}, "
-                   "{logger}, {pid}, {file}, {line}, {function}, {message} and {fields}; "
+                   "{logger}, {pid}, {tid}, {file}, {line}, {function}, {message} and {fields}; "
                    "write {{ or }} for a brace.",
                    brace ? (int)(brace - *text) + 1 : (int)strlen(*text), *text);
 }

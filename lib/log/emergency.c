@@ -91,16 +91,15 @@ static void fill_slot(const struct xl_store *store, uint32_t slot, const struct 
 /* False if the log is closed. */
 static XL_NOINLINE bool record(const struct xl_call *call, struct xl_span text)
 {
-    struct xl_identity fallback;
+    struct xl_thread_name fallback;
     struct xl_origin origin = xl_thread_origin(&fallback);
-    struct xl_source source =
-        xl_source_of(call->gate, call->level, call->file, call->line, call->function);
+    struct xl_source source = xl_source_of(call->gate, call->traits, call->file, call->function);
     char fields[FIELDS_ROOM + XL_READ_SLACK];
     struct xl_line line = {
         .source = &source,
         .origin = &origin,
         .fields = {fields, 0},
-        .below_root = xl_logger_below_root(call->gate, call->level),
+        .below_root = xl_logger_below_root(call->gate, xl_call_level(call)),
         .from_callback = xl_context() & XL_IN_CALLBACK,
     };
     if (call->fields)
@@ -145,13 +144,15 @@ void xl_emergency_submit(const struct xl_call *call)
     xl_host_restore(host);
 }
 
-void crosslog_emergency(enum crosslog_level level, const char *format, ...)
+void(crosslog_emergency)(enum crosslog_level level, const char *format, ...)
 {
     if (!format || !crosslog_enabled(NULL, level))
         return;
     va_list values;
     va_start(values, format);
-    xl_emergency_submit(&(const struct xl_call){
-        .gate = &crosslog_root_gate_v2, .level = level, .format = format, .values = &values});
+    xl_emergency_submit(&(const struct xl_call){.gate = &crosslog_root_gate_v2,
+                                                .traits = xl_traits_of(level, 0, false),
+                                                .format = format,
+                                                .values = &values});
     va_end(values);
 }

@@ -41,6 +41,9 @@ int xl_log_close(void);
 int xl_log_preset(const char *key, const char *value);
 int xl_log_add_sink(const char *text, struct xl_callback callback);
 
+/* For libcrosslog-syslog. To the program the log still seems closed, and its open replaces this. */
+int xl_log_open_provisionally(void);
+
 /* Whether the mode needs the spool and the handlers from the start. */
 bool xl_log_needs_protection(void);
 
@@ -186,17 +189,21 @@ void xl_log_protect_child(struct xl_store *store);
 /* A log call that passed its gate, as the caller made it. */
 struct xl_call {
     const struct crosslog_gate_v2 *gate;
-    enum crosslog_level level;
+    struct xl_traits traits;
     struct crosslog_site_v2 *site; /* NULL unless a macro made the call */
     const char *file;              /* may be NULL, like `function` and `fields` */
     const char *function;
-    int line;
     const struct crosslog_field *fields;
 
     const char *format; /* with `values`, which are only ever copied; or NULL, and then `text` */
     va_list *values;
     struct xl_span text;
 };
+
+static inline enum crosslog_level xl_call_level(const struct xl_call *call)
+{
+    return (enum crosslog_level)call->traits.level;
+}
 
 /* Puts as much of the message as fits in `out`, and returns its full size. */
 static inline size_t xl_call_message(const struct xl_call *call, char *out, size_t room,

@@ -52,11 +52,16 @@ static struct xl_settings *preset(void)
     return &presets;
 }
 
+static bool is_open_for_good(void)
+{
+    return xl_log.store && !settings->is_provisional;
+}
+
 int xl_log_preset(const char *key, const char *value)
 {
     /* It is tried even on an open log, since an unknown key is the more useful error. */
     const int error = xl_settings_set(preset(), key, value);
-    if (error || !xl_log.store)
+    if (error || !is_open_for_good())
         return error;
     return xl_fail(-EBUSY, "Cannot set \"%.64s\" while the log is open: only levels can change.",
                    key);
@@ -225,24 +230,41 @@ int xl_log_start(void)
     return error;
 }
 
-int xl_log_open(const char *text)
+static int stop(bool forgets_settings);
+
+static int open_with(const char *text, bool is_provisional)
 {
-    if (xl_log.store)
-        return xl_fail(-EALREADY, "The log is open already.");
     static struct xl_settings program;
     program = *preset();
+    program.is_provisional = is_provisional;
     int error = xl_settings_parse(&program, text);
-    if (!error)
+    if (error)
+        return error;
+    /* What went wrong in a provisional log is not this call's failure, unless it is stuck. */
+    error = stop(false);
+    if (!xl_log.store)
         error = xl_log_open_with_environment(&program);
     if (error)
         return error;
-    /* Last, so that a failed open leaves the levels as they were. */
+    /* Last, so that a failed open leaves the levels as they were. syslog(3) drops no level. */
+    xl_loggers_set_default(is_provisional ? CROSSLOG_LEVEL_DEBUG : CROSSLOG_LEVEL_INFO);
     for (size_t i = 0; !error && i < settings->rule_count; i++)
         error = xl_loggers_set(&settings->rules[i]);
     admit_levels_of_added_sinks();
     if (error)
         xl_log_close();
     return error;
+}
+
+int xl_log_open(const char *text)
+{
+    return is_open_for_good() ? xl_fail(-EALREADY, "The log is open already.")
+                              : open_with(text, false);
+}
+
+int xl_log_open_provisionally(void)
+{
+    return xl_log.store ? 0 : open_with(NULL, true);
 }
 
 void xl_log_say(const char *text)
@@ -281,7 +303,7 @@ bool xl_log_finish_calls(int64_t limit, bool *in_time)
     }
 }
 
-int xl_log_close(void)
+static int stop(bool forgets_settings)
 {
     struct xl_store *const store = xl_log.store;
     if (!store)
@@ -309,12 +331,19 @@ int xl_log_close(void)
     xl_drain_release();
     xl_tsan_after_callbacks();
 
-    have_presets = false;
-    while (added_count > 0)
-        free(added[--added_count]);
-    xl_loggers_reset();
+    if (forgets_settings) {
+        have_presets = false;
+        while (added_count > 0)
+            free(added[--added_count]);
+        xl_loggers_reset();
+    }
     const int error = xl_flush_result(down);
     if (!in_time)
         return xl_fail(-ETIMEDOUT, "A sink stalled, and its lines were left in the spool or lost.");
     return error;
+}
+
+int xl_log_close(void)
+{
+    return stop(true);
 }

@@ -46,19 +46,19 @@ static void deliver(const struct submission *submission, uint32_t site,
                     const struct xl_span *pieces, size_t size)
 {
     struct xl_draft draft = {site, submission->flags, pieces, size, XL_NO_TURN};
-    xl_deliver(submission->store, &submission->origin, &draft, submission->call->level);
+    xl_deliver(submission->store, &submission->origin, &draft, xl_call_level(submission->call));
 }
 
 static const struct xl_site *site_for(const struct xl_call *call)
 {
     const struct xl_site *const site =
         call->site ? xl_site_of(call->site, call->gate)
-                   : xl_site_for_format(call->gate, call->level, call->file, call->line,
-                                        call->function, call->format);
+                   : xl_site_for_format(call->gate, call->traits, call->file, call->function,
+                                        call->format);
     if (XL_LIKELY(site))
         return site;
-    const struct xl_site_key key = xl_site_key_of(call->gate, call->level, call->file, call->line,
-                                                  call->function, call->format, call->fields);
+    const struct xl_site_key key =
+        xl_site_key_of(call->gate, call->traits, call->file, call->function, call->format);
     return xl_site_enter(call->site, &key);
 }
 
@@ -73,6 +73,7 @@ static bool submit_arguments(const struct submission *submission)
     char *const payload = submission->body.data;
     const size_t room =
         XL_PAGE_ROOM - xl_origin_size(&submission->origin) - sizeof(struct xl_record);
+    errno = submission->host_errno;
     char *const end = xl_capture(payload, payload + room, site, call->fields, call->values);
     if (!end)
         return false;
@@ -113,7 +114,7 @@ static void submit_text(struct submission *submission)
     const struct xl_call *const call = submission->call;
     const size_t max_line = submission->store ? submission->store->max_line : CLOSED_MAX_LINE;
     const struct xl_source source =
-        xl_source_of(call->gate, call->level, call->file, call->line, call->function);
+        xl_source_of(call->gate, call->traits, call->file, call->function);
     char small[FIELDS_ON_STACK + XL_READ_SLACK];
     struct scratch fields = {.data = small, .size = FIELDS_ON_STACK};
     struct xl_line line = {.source = &source, .origin = &submission->origin, .fields = {small, 0}};
@@ -164,7 +165,7 @@ static void submit(const struct xl_call *call, int host_errno)
         .host_errno = host_errno,
         .store = xl_log.store,
         .origin = xl_thread_origin(NULL),
-        .flags = xl_logger_below_root(call->gate, call->level) ? XL_RECORD_BELOW_ROOT : 0,
+        .flags = xl_logger_below_root(call->gate, xl_call_level(call)) ? XL_RECORD_BELOW_ROOT : 0,
         .body = {.data = on_stack, .size = XL_PAGE_SIZE},
     };
     if (!submission.store) {

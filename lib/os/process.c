@@ -17,6 +17,7 @@ int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *libr
 #endif
 
 #include "os/deadlines.h"
+#include "os/fd.h"
 #include "os/sys.h"
 
 /* From <linux/membarrier.h>, which a musl toolchain need not have. */
@@ -34,15 +35,50 @@ uint32_t xl_tid(void)
     return (uint32_t)syscall(SYS_gettid);
 }
 
+static bool has_name(const char *path, const char *name)
+{
+    char line[XL_KERNEL_NAME_SIZE + 1];
+    xl_read_small_file(path, line, sizeof line);
+    const size_t size = strlen(name);
+    return strncmp(name, line, size) == 0 && line[size] == '\n';
+}
+
 void xl_get_thread_name(char name[XL_KERNEL_NAME_SIZE])
 {
-    if (XL_SYS(prctl(PR_GET_NAME, name)) < 0)
+    if (XL_SYS(prctl(PR_GET_NAME, name)) < 0 || has_name("/proc/self/comm", name))
         name[0] = '\0';
-    char program[XL_KERNEL_NAME_SIZE + 1];
-    xl_read_small_file("/proc/self/comm", program, sizeof program);
-    const size_t size = strlen(name);
-    if (strncmp(name, program, size) == 0 && program[size] == '\n')
-        name[0] = '\0';
+}
+
+static uint32_t read_id(const char *digits)
+{
+    uint32_t id = 0;
+    for (; *digits; digits++)
+        id = id * 10 + (uint32_t)(*digits - '0');
+    return id;
+}
+
+/* The kernel lists threads in the order of their birth. */
+bool xl_older_thread_has_name(const char *name, uint32_t tid)
+{
+    enum { OLDEST = 64, LONGEST_ID = 10 };
+    char path[sizeof "/proc/self/task//comm" + LONGEST_ID] = "/proc/self/task/";
+    char *const after_directory = path + strlen(path);
+    struct xl_listing listing = {.fd = XL_SYS(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+                                 .directories = true};
+    if (listing.fd < 0)
+        return false;
+    bool found = false;
+    const char *id;
+    for (int seen = 0;
+         !found && seen < OLDEST && (id = xl_next_file(&listing)) && read_id(id) != tid;) {
+        if (id[0] == '.')
+            continue;
+        memcpy(mempcpy(after_directory, id, strnlen(id, LONGEST_ID)), "/comm", sizeof "/comm");
+        found = has_name(path, name);
+        seen++;
+    }
+    XL_SYS_SURE(close(listing.fd));
+    return found;
 }
 
 void xl_set_thread_name(const char *name)

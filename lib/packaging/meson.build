@@ -5,6 +5,10 @@ import('pkgconfig').generate(crosslog,
   libraries_private: stay_loaded,
 )
 
+import('pkgconfig').generate(crosslog_syslog,
+  description: 'A replacement for syslog(3) that logs through crosslog',
+)
+
 # Filled in here because meson's own CMake module needs CMake.
 foreach name : ['crosslog-config.cmake', 'crosslog-config-version.cmake']
   configure_file(

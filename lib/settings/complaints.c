@@ -6,7 +6,7 @@
 #include "settings/parser.h"
 
 struct phrase {
-    char text[400];
+    char text[440];
 };
 
 XL_PRINTF(2, 3) static void append(struct phrase *phrase, const char *format, ...)
@@ -63,12 +63,14 @@ static struct phrase suggest_value(const struct xl_key *key, struct xl_span valu
     return phrase;
 }
 
-/* Other loggers' names for our keys, which spelling alone would not lead to. */
-static const char *key_known_elsewhere_as(struct xl_span name)
+const char *xl_key_known_elsewhere_as(struct xl_span name)
 {
     static const char *const synonyms[][2] = {
-        {"max_size", "rotate"}, {"maxsize", "rotate"}, {"max_files", "keep"}, {"backups", "keep"},
-        {"path", "file"},       {"filename", "file"},  {"output", "file"},
+        {"max_size", "rotate"}, {"maxsize", "rotate"},  {"max_files", "keep"},
+        {"backups", "keep"},    {"path", "file"},       {"filename", "file"},
+        {"output", "file"},     {"verbosity", "level"}, {"severity", "level"},
+        {"threshold", "level"}, {"log", "level"},       {"root", "level"},
+        {"default", "level"},   {"all", "level"},
     };
     for (size_t i = 0; i < XL_LENGTH(synonyms); i++)
         if (xl_is_word(name, synonyms[i][0]))
@@ -94,7 +96,7 @@ int xl_fail_unknown_key(struct xl_span name, bool sink_only)
         if (guess.best == spelling)
             nearest = key->name;
     }
-    const char *const synonym = key_known_elsewhere_as(name);
+    const char *const synonym = xl_key_known_elsewhere_as(name);
     struct phrase hint = {""};
     if (synonym || nearest)
         append(&hint, " Did you mean %s?", synonym ? synonym : nearest);
@@ -125,4 +127,12 @@ int xl_fail_lone_word(struct xl_span word, struct xl_span previous)
                xl_quote(previous).text);
     return xl_fail(-EINVAL, "Settings are key=value pairs, and %s is not one.%s",
                    xl_quote(word).text, hint.text);
+}
+
+int xl_fail_doubtful_level(struct xl_span word, struct xl_span previous)
+{
+    return xl_fail(-EINVAL,
+                   "The word %s may belong to %s before it. Put a value with a space in quotes, "
+                   "and write level= before a level.",
+                   xl_quote(word).text, xl_quote(previous).text);
 }

@@ -47,6 +47,18 @@ const struct xl_key xl_keys[XL_KEYS] = {
               {XL_COLOR_NEVER, {"never", NO}})},
     [XL_KEY_TIME] = {"time", SINK(time),
         WORDS({XL_TIME_UTC, {"utc", "gmt"}}, {XL_TIME_LOCAL, {"local", "localtime"}})},
+    [XL_KEY_TIME_FORMAT] = {"time_format", SINK(time_format), .store = xl_store_time_format,
+        WORDS({XL_TIME_US, {"us", "rfc3339", "iso8601"}}, {XL_TIME_S, {"s"}}, {XL_TIME_MS, {"ms"}},
+              {XL_TIME_NS, {"ns"}}, {XL_TIME_EPOCH, {"epoch", "unix"}},
+              {XL_TIME_EPOCH_S, {"epoch_s"}}, {XL_TIME_EPOCH_MS, {"epoch_ms"}},
+              {XL_TIME_EPOCH_US, {"epoch_us"}}, {XL_TIME_EPOCH_NS, {"epoch_ns"}}),
+        .accepts = "a layout of up to 63 bytes such as '%F %T.%3N', with no double quote or "
+                   "backslash, from %Y %y %m %b %B %d %e %j %a %A %F %D %H %I %p %M %S %R %T %s "
+                   "%z %:z %Z %K %% and one of %3N %6N %9N"},
+    [XL_KEY_JSON] = {"json.KEY", .prefix = "json.", SINK(json.of[0]), .store = xl_store_json_name,
+        .accepts = "a name of 1 to 47 ASCII characters with no double quote or backslash"},
+    [XL_KEY_MULTILINE] = {"multiline", .alias = "multi_line", SINK(splits_lines),
+        WORDS({false, {"escape"}}, {true, {"split"}})},
     [XL_KEY_SOURCE] = {"source", SINK(source), WORDS({true, {YES}}, {false, {NO}})},
     [XL_KEY_PID] = {"pid", SINK(pid), WORDS({true, {YES}}, {false, {NO}})},
     [XL_KEY_FIELD] = {"field.KEY", .prefix = "field.", PROCESS(fields[0].value),

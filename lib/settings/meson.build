@@ -1,3 +1,4 @@
 sources += files(
-  'complaints.c', 'keys.c', 'names.c', 'pairs.c', 'quantity.c', 'settings.c', 'words.c',
+  'complaints.c', 'keys.c', 'names.c', 'pairs.c', 'quantity.c', 'settings.c', 'shorthand.c',
+  'words.c',
 )

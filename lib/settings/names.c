@@ -1,6 +1,7 @@
 #include <sys/un.h>
 
 #include "settings/parser.h"
+#include "text/scan.h"
 
 static bool means_none(struct xl_span text)
 {
@@ -64,6 +65,32 @@ bool xl_store_spool(void *member, size_t size, struct xl_span text)
         return false;
     spool->choice = choice;
     return true;
+}
+
+bool xl_store_time_format(void *member, size_t size, struct xl_span text)
+{
+    static const struct xl_time_format named[] = {
+        [XL_TIME_S] = {"%FT%T%K", false},         [XL_TIME_MS] = {XL_RFC_3339("3"), false},
+        [XL_TIME_NS] = {XL_RFC_3339("9"), false}, [XL_TIME_EPOCH] = {"%s.%6N", true},
+        [XL_TIME_EPOCH_S] = {"%s", true},         [XL_TIME_EPOCH_MS] = {"%s%3N", true},
+        [XL_TIME_EPOCH_US] = {"%s%6N", true},     [XL_TIME_EPOCH_NS] = {"%s%9N", true},
+    };
+    const struct xl_word *const word = xl_key_word(&xl_keys[XL_KEY_TIME_FORMAT], xl_trim(text));
+    struct xl_time_format format = word ? named[word->value] : (struct xl_time_format){0};
+    if (!word &&
+        !(xl_span_has_any(text, "%") && xl_copy_text(format.layout, sizeof format.layout, text) &&
+          xl_time_layout_is_valid(format.layout)))
+        return false;
+    memcpy(member, &format, size);
+    return true;
+}
+
+bool xl_store_json_name(void *member, size_t size, struct xl_span text)
+{
+    text = xl_trim(text);
+    if (text.size == 0 || text.size >= size || xl_scan(text, XL_STOP_QUOTES) < text.size)
+        return false;
+    return xl_copy_text(memset(member, 0, size), size, text);
 }
 
 static bool read_socket_path(struct xl_syslog_settings *syslog, struct xl_span text)

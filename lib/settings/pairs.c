@@ -153,12 +153,13 @@ void xl_pairs_skip(struct xl_pairs *pairs)
     pairs->rest = skip_bare_value(xl_skip_blanks(xl_span_after(xl_skip_blanks(pairs->rest), 1)));
 }
 
-void xl_pairs_extend(struct xl_pairs *pairs)
+void xl_pairs_extend(struct xl_pairs *pairs, bool (*stands_alone)(struct xl_span word))
 {
     while (!pairs->quoted) {
         const struct xl_span next = skip_separators(pairs->rest);
         if (next.size == 0 || starts_with_any(next, "#") || at_pair(next) ||
-            xl_span_has_any(between(pairs->rest, next), "\r\n"))
+            xl_span_has_any(between(pairs->rest, next), "\r\n") ||
+            (stands_alone && stands_alone(between(next, skip_key(next)))))
             return;
         pairs->rest = skip_key(next);
         pairs->value.size = (size_t)(pairs->rest.data - pairs->value.data);

@@ -67,9 +67,10 @@ void xl_pairs_skip(struct xl_pairs *pairs);
 
 /*
  * Has an unquoted value take in the words that follow on its line, up to the next key. This is
- * for `4 MB` and `net,db`, where a separator is part of the value.
+ * for `4 MB` and `net,db`, where a separator is part of the value. It also stops at a word that
+ * `stands_alone` picks out, unless that is NULL.
  */
-void xl_pairs_extend(struct xl_pairs *pairs);
+void xl_pairs_extend(struct xl_pairs *pairs, bool (*stands_alone)(struct xl_span word));
 
 /* quantity.c: numbers with units, read exactly, with no floating point and no overflow. */
 
@@ -91,14 +92,29 @@ int64_t xl_read_octal(struct xl_span text);
 
 typedef bool xl_value_parser(void *member, size_t size, struct xl_span text);
 
-xl_value_parser xl_store_file;     /* in a whole xl_sink_settings */
-xl_value_parser xl_store_syslog;   /* in an xl_syslog_settings, but for its facility */
-xl_value_parser xl_store_spool;    /* in an xl_spool_settings */
-xl_value_parser xl_store_text;     /* the rest are strings */
-xl_value_parser xl_store_variable; /* empty for none */
+xl_value_parser xl_store_file;        /* in a whole xl_sink_settings */
+xl_value_parser xl_store_syslog;      /* in an xl_syslog_settings, but for its facility */
+xl_value_parser xl_store_spool;       /* in an xl_spool_settings */
+xl_value_parser xl_store_time_format; /* in an xl_time_format */
+xl_value_parser xl_store_text;        /* the rest are strings */
+xl_value_parser xl_store_variable;    /* empty for none */
+xl_value_parser xl_store_json_name;
 xl_value_parser xl_store_program;
 xl_value_parser xl_store_logger;  /* in lower case */
 xl_value_parser xl_store_loggers; /* in lower case, with one space between */
+
+/* The words of `time_format`. */
+enum xl_time_word {
+    XL_TIME_US,
+    XL_TIME_S,
+    XL_TIME_MS,
+    XL_TIME_NS,
+    XL_TIME_EPOCH,
+    XL_TIME_EPOCH_S,
+    XL_TIME_EPOCH_MS,
+    XL_TIME_EPOCH_US,
+    XL_TIME_EPOCH_NS,
+};
 
 /* Whether a byte may be in `name=`, which goes into syslog headers and file names. */
 bool xl_fits_program_name(char c);
@@ -114,6 +130,9 @@ enum xl_key_id {
     XL_KEY_PATTERN,
     XL_KEY_COLOR,
     XL_KEY_TIME,
+    XL_KEY_TIME_FORMAT,
+    XL_KEY_JSON,
+    XL_KEY_MULTILINE,
     XL_KEY_SOURCE,
     XL_KEY_PID,
     XL_KEY_FIELD,
@@ -174,7 +193,20 @@ bool xl_key_store(const struct xl_key *key, void *member, struct xl_span value);
 /* NULL unless `text` is one of the key's words. */
 const struct xl_word *xl_key_word(const struct xl_key *key, struct xl_span text);
 
-/* complaints.c: the messages for settings that cannot be used. Each returns -EINVAL. */
+/* shorthand.c: levels as other loggers take them from the environment: `warn,net=debug`. */
+
+bool xl_is_level_word(struct xl_span word);
+
+/* Whether a pair with an unknown key gives a logger's level, and is no slip for a real key. */
+bool xl_is_logger_level(struct xl_span name, struct xl_span value);
+
+/* complaints.c: the messages for settings that cannot be used. An int is -EINVAL. */
+
+/* Our key for what other loggers call `name`, where spelling would not lead to it; or NULL. */
+const char *xl_key_known_elsewhere_as(struct xl_span name);
+
+/* For a word that is a level, but may be part of the pair or the mistake before it. */
+int xl_fail_doubtful_level(struct xl_span word, struct xl_span previous);
 
 /* With `sink_only`, the message lists just the keys of an added sink. */
 int xl_fail_unknown_key(struct xl_span name, bool sink_only);

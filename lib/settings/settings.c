@@ -13,6 +13,9 @@
 
 enum { FACILITY_USER = 1 };
 
+const struct xl_json_names xl_usual_json_names = {
+    {"time", "level", "thread", "logger", "msg", "pid", "file", "line", "function"}};
+
 struct layer {
     struct xl_settings *process; /* NULL for an added sink */
     struct xl_sink_settings *sink;
@@ -32,6 +35,7 @@ static void init_sink(struct xl_sink_settings *sink)
     memset(sink, 0, sizeof *sink);
     sink->syslog.facility = FACILITY_USER;
     sink->level = XL_LEVEL_INHERIT;
+    sink->json = xl_usual_json_names;
     sink->keep = XL_KEEP_ALL;
     sink->sync_level = CROSSLOG_LEVEL_OFF;
 }
@@ -140,6 +144,20 @@ static int set_field(struct xl_settings *settings, const struct setting *setting
     return 0;
 }
 
+static int set_json_name(struct xl_sink_settings *sink, const struct setting *setting)
+{
+    const struct xl_span key =
+        xl_is_word(setting->suffix, "message") ? XL_SPAN("msg") : setting->suffix;
+    for (size_t i = 0; i < XL_JSON_KEYS; i++)
+        if (xl_is_word(key, xl_usual_json_names.of[i]))
+            return store(setting, sink->json.of[i]);
+    return xl_fail(
+        -EINVAL,
+        "The setting %s names none of JSON's own keys: time, level, thread, logger, msg, "
+        "pid, file, line and function.",
+        xl_quote(setting->name).text);
+}
+
 static bool is_level(const struct setting *setting)
 {
     return is(setting, XL_KEY_LEVEL) || is(setting, XL_KEY_LOGGER_LEVEL);
@@ -152,6 +170,8 @@ static int apply(struct layer *layer, const struct setting *setting)
         return xl_fail_unknown_key(setting->name, !layer->process);
     if (layer->process && is_level(setting))
         return set_rule(layer->process, setting);
+    if (is(setting, XL_KEY_JSON))
+        return set_json_name(layer->sink, setting);
     if (key->of_sink)
         return store(setting, (char *)layer->sink + key->offset);
     if (!layer->process)
@@ -178,31 +198,63 @@ static int apply_from_environment(struct layer *layer, const struct setting *set
     return error;
 }
 
-static int apply_pair(struct layer *layer, struct xl_pairs *pairs, struct xl_span previous)
+/* What came before the word that is being read. */
+struct previous {
+    struct xl_span key;
+    bool may_go_on; /* a word with no = after it would be part of that, and not a level */
+};
+
+static int apply_lone_word(struct layer *layer, struct xl_span word, struct previous previous)
 {
-    if (!pairs->has_value)
-        return xl_fail_lone_word(pairs->key, previous);
+    if (!layer->environment || !xl_is_level_word(word))
+        return xl_fail_lone_word(word, previous.key);
+    if (previous.may_go_on)
+        return xl_fail_doubtful_level(word, previous.key);
+    return apply_from_environment(
+        layer, &(const struct setting){.key = &xl_keys[XL_KEY_LEVEL], .name = word, .value = word});
+}
+
+static int apply_pair(struct layer *layer, struct xl_pairs *pairs)
+{
     struct setting setting = look_up(pairs->key, pairs->value);
     if (setting.key && setting.key->many_words) {
-        xl_pairs_extend(pairs);
+        xl_pairs_extend(pairs,
+                        layer->environment && setting.key->read_number ? xl_is_level_word : NULL);
         setting.value = pairs->value;
     }
-    return layer->environment ? apply_from_environment(layer, &setting) : apply(layer, &setting);
+    if (!layer->environment)
+        return apply(layer, &setting);
+    if (!setting.key && xl_is_logger_level(setting.name, setting.value))
+        setting.key = &xl_keys[XL_KEY_LOGGER_LEVEL];
+    return apply_from_environment(layer, &setting);
+}
+
+/* After a space, that is: `sync error` lacks its =, and `field.role=fatal error` its quotes. */
+static bool may_go_on(const struct xl_pairs *pairs, int error)
+{
+    const struct setting setting = look_up(pairs->key, XL_SPAN(""));
+    const bool is_free_text = is(&setting, XL_KEY_FIELD) || is(&setting, XL_KEY_PATTERN);
+    return pairs->rest.size > 0 && pairs->rest.data[0] == ' ' &&
+           (pairs->has_value ? is_free_text && !pairs->quoted : error != 0);
 }
 
 static int apply_text(struct layer *layer, const char *text)
 {
     struct xl_pairs pairs;
     xl_pairs_begin(&pairs, text);
-    struct xl_span previous = XL_SPAN("");
-    for (int found; (found = xl_pairs_next(&pairs)) != 0; previous = pairs.key) {
-        const int error = found < 0 ? found : apply_pair(layer, &pairs, previous);
+    struct previous previous = {.key = XL_SPAN("")};
+    for (int found; (found = xl_pairs_next(&pairs)) != 0;) {
+        int error = found;
+        if (found > 0)
+            error = pairs.has_value ? apply_pair(layer, &pairs)
+                                    : apply_lone_word(layer, pairs.key, previous);
         if (error && !layer->environment)
             return error;
         if (error && layer->environment->complain)
             layer->environment->complain(layer->variable, xl_last_failure());
         if (found < 0)
             xl_pairs_skip(&pairs);
+        previous = (struct previous){pairs.key, found < 0 || may_go_on(&pairs, error)};
     }
     return 0;
 }
@@ -229,11 +281,27 @@ static void drop_overridden(struct xl_sink_settings *sink, uint64_t keys)
         sink->keep = XL_KEEP_ALL;
     if (given[XL_KEY_FORMAT] && sink->format != XL_FORMAT_TEXT && !given[XL_KEY_PATTERN])
         sink->pattern[0] = '\0';
+    if (given[XL_KEY_FORMAT] && sink->format != XL_FORMAT_JSON && !given[XL_KEY_JSON])
+        sink->json = xl_usual_json_names;
 }
 
 static int fail_without(enum xl_key_id key, const char *needed)
 {
     return xl_fail(-EINVAL, "The setting \"%s\" works only with %s.", xl_keys[key].name, needed);
+}
+
+static int check_json_names(const struct xl_sink_settings *sink)
+{
+    if (sink->format != XL_FORMAT_JSON &&
+        memcmp(&sink->json, &xl_usual_json_names, sizeof sink->json) != 0)
+        return fail_without(XL_KEY_JSON, "format=json");
+    for (size_t i = 0; i < XL_JSON_KEYS; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(sink->json.of[i], sink->json.of[earlier]) == 0)
+                return xl_fail(-EINVAL, "The settings json.%s and json.%s are both \"%s\".",
+                               xl_usual_json_names.of[earlier], xl_usual_json_names.of[i],
+                               sink->json.of[i]);
+    return 0;
 }
 
 static int check_together(const struct xl_sink_settings *sink)
@@ -250,7 +318,7 @@ static int check_together(const struct xl_sink_settings *sink)
         return fail_without(XL_KEY_KEEP, "rotation, such as rotate=100M or every=daily");
     if (sink->pattern[0] && sink->format != XL_FORMAT_TEXT)
         return fail_without(XL_KEY_PATTERN, "format=text");
-    return 0;
+    return check_json_names(sink);
 }
 
 int xl_settings_set(struct xl_settings *settings, const char *key, const char *value)
@@ -270,6 +338,11 @@ int xl_settings_finish(struct xl_settings *settings, struct xl_environment *envi
     apply_text(&(struct layer){settings, &settings->sink, environment, settings->env},
                settings->env[0] ? secure_getenv(settings->env) : NULL);
     drop_overridden(&settings->sink, environment->given);
+    const bool has_destination = settings->sink.target != XL_TARGET_UNSET ||
+                                 settings->sink.syslog.transport != XL_SYSLOG_NONE ||
+                                 (environment->given & bit_of(XL_KEY_SYSLOG));
+    if (settings->is_provisional && !has_destination)
+        xl_store_syslog(&settings->sink.syslog, sizeof settings->sink.syslog, XL_SPAN("/dev/log"));
     return check_together(&settings->sink);
 }
 
@@ -277,8 +350,8 @@ uint64_t xl_fallible_key(size_t index, const char **name)
 {
     /* `syslog` is early, since each try with it may wait for a name server. */
     static const enum xl_key_id keys[] = {
-        XL_KEY_SYSLOG,  XL_KEY_KEEP,  XL_KEY_ROTATE, XL_KEY_EVERY, XL_KEY_FILE_MODE,
-        XL_KEY_PATTERN, XL_KEY_SPOOL, XL_KEY_MEMORY, XL_KEY_FILE,
+        XL_KEY_SYSLOG,  XL_KEY_KEEP, XL_KEY_ROTATE, XL_KEY_EVERY,  XL_KEY_FILE_MODE,
+        XL_KEY_PATTERN, XL_KEY_JSON, XL_KEY_SPOOL,  XL_KEY_MEMORY, XL_KEY_FILE,
     };
     if (index >= XL_LENGTH(keys))
         return 0;

@@ -6,7 +6,7 @@
 
 #include <crosslog.h>
 
-#include "os/base.h"
+#include "text/time.h"
 
 enum {
     XL_PATH_SIZE = 4096,
@@ -43,6 +43,32 @@ enum xl_overflow { XL_OVERFLOW_BLOCK, XL_OVERFLOW_DROP };
 enum xl_spool_choice { XL_SPOOL_AUTO, XL_SPOOL_NONE, XL_SPOOL_NAMED };
 enum xl_clock_source { XL_CLOCK_AUTO, XL_CLOCK_SYSTEM };
 
+struct xl_time_format {
+    char layout[XL_TIME_LAYOUT_SIZE]; /* empty for RFC 3339 in microseconds */
+    bool is_number;                   /* so JSON gives it no quotes */
+};
+
+/* The keys that JSON has of its own. */
+enum xl_json_key {
+    XL_JSON_TIME,
+    XL_JSON_LEVEL,
+    XL_JSON_THREAD,
+    XL_JSON_LOGGER,
+    XL_JSON_MESSAGE,
+    XL_JSON_PID,
+    XL_JSON_FILE,
+    XL_JSON_LINE,
+    XL_JSON_FUNCTION,
+    XL_JSON_KEYS,
+};
+
+/* Each is plain ASCII, and padded with zeroes. */
+struct xl_json_names {
+    char of[XL_JSON_KEYS][48];
+};
+
+extern XL_HIDDEN const struct xl_json_names xl_usual_json_names;
+
 struct xl_syslog_settings {
     enum xl_transport transport;
     char address[256]; /* a socket's path, or a host without brackets */
@@ -65,7 +91,10 @@ struct xl_sink_settings {
     char pattern[XL_LIST_SIZE]; /* empty for the usual layout; the encoder checks it */
     enum xl_color color;
     enum xl_time time;
-    bool source; /* show file, line and function */
+    struct xl_time_format time_format;
+    struct xl_json_names json; /* `json.KEY=` */
+    bool splits_lines;         /* `multiline=split` */
+    bool source;               /* show file, line and function */
     bool pid;
 
     uint64_t rotate; /* bytes, or 0 */
@@ -105,6 +134,7 @@ struct xl_settings {
     char name[XL_NAME_SIZE]; /* `name=`, for syslog and the spool; by default the program's */
     bool has_name;           /* it was given */
     char env[64];            /* `env=`: the variable to read; empty after `env=none` */
+    bool is_provisional;     /* libcrosslog-syslog opens the log, with the defaults of syslog(3) */
 
     /* Only the levels that were given, the root's among them, each logger once. */
     size_t rule_count;

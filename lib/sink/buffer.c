@@ -21,7 +21,7 @@ static void start_batch(struct xl_buffer *buffer)
 
 static bool resize(struct xl_buffer *buffer, struct xl_mark limit)
 {
-    const size_t index_size = limit.lines * sizeof *buffer->index;
+    const size_t index_size = ((size_t)limit.lines + XL_SPLIT_LINES) * sizeof *buffer->index;
     const size_t mapped = index_size + limit.bytes + buffer->line_room;
     XL_ASSERT(limit.bytes + buffer->line_room <= UINT32_MAX >> XL_TAG_BITS);
     uint32_t *const index = xl_map(mapped);

@@ -20,6 +20,10 @@ enum {
     XL_BUFFER_LINES = XL_BACKLOG_LINES + XL_BATCH_LINES,
 };
 
+/* A message that is split ends within this many lines, and stops splitting after this many bytes.
+ */
+enum { XL_SPLIT_LINES = 1024, XL_SPLIT_SIZE = 256 * 1024 };
+
 /* How many times that a buffer may grow to. */
 enum xl_growth {
     XL_NO_GROWTH = 1,
@@ -64,6 +68,8 @@ struct xl_buffer {
     struct xl_encoder *encoder;
     char *data;
     uint32_t *index;
+    char *message; /* where one is split, with multiline=split */
+    size_t message_room;
     struct xl_mark end;
     struct xl_mark limit;    /* a line may start before this */
     _Atomic uint64_t sealed; /* an xl_mark, as is the next */

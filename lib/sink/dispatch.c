@@ -75,7 +75,10 @@ bool xl_sinks_put(enum xl_role role, const struct xl_line *line)
             xl_buffer_note_time(buffer, line->wall);
         const bool usual = !atomic_load_explicit(&sink->has_unreported, memory_order_relaxed) &&
                            xl_buffer_has_room(buffer);
-        if (XL_LIKELY(usual) || prepare_buffer(sink, role, line->wall))
+        const bool has_room = XL_LIKELY(usual) || prepare_buffer(sink, role, line->wall);
+        if (has_room && XL_UNLIKELY(sink->splits_lines))
+            xl_sink_put_split(sink, buffer, line);
+        else if (has_room)
             xl_buffer_add(buffer, xl_sink_encode(sink, buffer, line), line->source->level);
         full |= buffer->end.bytes >= buffer->full_at;
     }
@@ -101,7 +104,8 @@ bool xl_sinks_put_records(enum xl_role role, struct xl_records *records)
     struct xl_sink *const sink = xl_table.sinks;
     struct xl_buffer *const buffer = &sink->buffers[role];
     const int below_level = lowest_level_of_others();
-    if (xl_table.count == 0 || sink->kind->encode || below_level <= CROSSLOG_LEVEL_INFO ||
+    if (xl_table.count == 0 || sink->kind->encode || sink->splits_lines ||
+        below_level <= CROSSLOG_LEVEL_INFO ||
         atomic_load_explicit(&sink->has_unreported, memory_order_relaxed) ||
         !xl_buffer_has_room(buffer))
         return false;

@@ -149,7 +149,7 @@ int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wante
 
 static int64_t offset_at(const struct xl_rotation *rotation, int64_t wall)
 {
-    return rotation->time == XL_TIME_LOCAL ? xl_zone_offset(wall / XL_SECOND) : 0;
+    return rotation->time == XL_TIME_LOCAL ? xl_zone_at(wall / XL_SECOND).offset : 0;
 }
 
 /* Numbers the days or hours. The hour that summer time repeats gets two numbers. */

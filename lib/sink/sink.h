@@ -67,6 +67,7 @@ struct xl_sink {
     bool suits_ring;     /* it appends to a regular file of its own */
     bool splits_minutes; /* it needs xl_run_minute() */
     bool is_unbuffered;  /* so each batch is one line */
+    bool splits_lines;   /* multiline=split, in a format that has lines to split */
     int sync_level;
     _Atomic unsigned *asked; /* anyone may add to it, even while the sink is being replaced */
 
@@ -192,6 +193,13 @@ void xl_sink_forget_losses(struct xl_sink *sink);
  * and says so on stderr at most once a minute.
  */
 void xl_sink_failed(struct xl_sink *sink, const char *action, int error);
+
+/* split.c: puts a line in a buffer that has room, as one line for each of its message's. */
+void xl_sink_put_split(const struct xl_sink *sink, struct xl_buffer *buffer,
+                       const struct xl_line *line);
+
+/* What that needs for a buffer's `message`. */
+size_t xl_split_room(size_t max_line);
 
 /* Encodes a line at the tail of a buffer that has room, and returns its end. */
 XL_INLINE char *xl_sink_encode(const struct xl_sink *sink, const struct xl_buffer *buffer,

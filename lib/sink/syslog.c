@@ -1,5 +1,5 @@
 /*
- * The sink behind `syslog=`. Each line in the buffer is an RFC 5424 message and a newline. A
+ * The sink behind `syslog=`. Each line in the buffer is a syslog message and a newline. A
  * datagram carries one message without it (RFC 5426), TCP puts the length in front instead
  * (RFC 6587), and a Unix stream keeps it.
  *
@@ -7,21 +7,19 @@
  */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
 
 #include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/signals.h"
 #include "sink/peer.h"
 #include "sink/sink.h"
+#include "sink/syslog_header.h"
 #include "text/format.h"
-#include "text/time.h"
 #include "text/utf8.h"
 
 enum {
     MESSAGES_PER_CALL = 64,
     LONGEST_DATAGRAM = 65507,
-    HOST_SIZE = 65,
     SOCKETS_PER_ATTEMPT = 8,
 };
 
@@ -39,11 +37,8 @@ struct syslog {
     _Atomic bool sending;
     struct messages messages[2]; /* by role */
 
-    int facility;
-    bool local_time;
+    struct xl_syslog_header header;
     bool marks_utf8;
-    char host[HOST_SIZE];
-    char program[XL_NAME_SIZE];
 };
 
 static bool is_ascii(const char *at, const char *end)
@@ -59,12 +54,8 @@ static char *encode_message(const struct xl_sink *sink, struct xl_encoder *encod
 {
     const struct syslog *const syslog = sink->state;
     const struct xl_span order_mark = XL_SPAN("\xef\xbb\xbf");
-    const int priority = syslog->facility * 8 + xl_severity(line->source->level);
-    out += xl_format(out, sizeof "<191>1 ", "<%d>1 ", priority).size;
-    out = xl_put_timestamp(out, line->wall, syslog->local_time);
-    const struct xl_span sender = xl_format(out, XL_FRAMING_SIZE / 2, " %s %s %u - - ",
-                                            syslog->host, syslog->program, line->origin->pid);
-    out += sender.size;
+    _Static_assert(XL_SYSLOG_HEADER_ROOM + 3 <= XL_FRAMING_SIZE, "the buffer has room");
+    out = xl_syslog_header_put(out, &syslog->header, line);
     char *const end = xl_encode(encoder, line, out);
     /* RFC 5424 section 6.4 has UTF-8 start with a byte order mark. ASCII needs none. */
     if (!syslog->marks_utf8 || is_ascii(out, end))
@@ -271,15 +262,6 @@ static void close_syslog(struct xl_sink *sink)
 static const struct xl_sink_kind kind = {SYSLOG_KIND(XL_HOLDS_UP_DRAIN)};
 static const struct xl_sink_kind tcp_kind = {SYSLOG_KIND(0)};
 
-/* A header field is printable ASCII with no space, or "-" for none. */
-static void copy_field(char *out, size_t size, const char *text)
-{
-    const size_t length = strnlen(text, size - 1);
-    out[0] = '-';
-    for (size_t i = 0; i < length; i++)
-        out[i] = text[i] > ' ' && text[i] <= '~' ? text[i] : '_';
-}
-
 static void name_sink(struct xl_sink *sink, const struct xl_syslog_settings *wanted)
 {
     char name[XL_SINK_NAME_SIZE] = {0};
@@ -299,19 +281,15 @@ int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
         return xl_fail(-ENOMEM, "There is no memory for a syslog sink.");
     sink->kind = wanted->syslog.transport == XL_SYSLOG_TCP ? &tcp_kind : &kind;
     sink->state = syslog;
-    /* The header has the time and the level. */
-    sink->pattern = "[{thread}] {logger}: {message} {fields}";
+    /* The header has the time and the level. A message of syslog(3) goes as it is. */
+    sink->pattern =
+        settings->is_provisional ? "{message} {fields}" : "[{thread}] {logger}: {message} {fields}";
     name_sink(sink, &wanted->syslog);
 
     syslog->transport = wanted->syslog.transport;
-    syslog->facility = wanted->syslog.facility;
-    syslog->local_time = wanted->time == XL_TIME_LOCAL;
+    xl_syslog_header_init(&syslog->header, wanted, settings);
     /* JSON parsers reject the mark. */
-    syslog->marks_utf8 = wanted->format != XL_FORMAT_JSON;
-    struct utsname system = {0};
-    XL_SYS_SURE(uname(&system));
-    copy_field(syslog->host, sizeof syslog->host, system.nodename);
-    copy_field(syslog->program, sizeof syslog->program, settings->name);
+    syslog->marks_utf8 = !syslog->header.is_bsd && wanted->format != XL_FORMAT_JSON;
 
     const int error = xl_peer_resolve(&syslog->peer, &wanted->syslog);
     if (error)

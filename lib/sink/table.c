@@ -24,6 +24,7 @@ static void release(struct xl_sink *sink)
         sink->kind->close(sink);
     for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
         xl_unmap(sink->buffers[role].index, sink->buffers[role].mapped);
+        xl_unmap(sink->buffers[role].message, sink->buffers[role].message_room);
         xl_encoder_close(sink->buffers[role].encoder);
     }
 }
@@ -40,7 +41,14 @@ static int open_buffers(struct xl_sink *sink, const struct xl_sink_settings *wan
         const int error = xl_encoder_open(&buffer->encoder, &layout, settings, sink->destination);
         if (error)
             return error;
-        if (xl_buffer_map(buffer, XL_FRAMING_SIZE + xl_encoder_room(buffer->encoder)) < 0)
+        size_t line_room = XL_FRAMING_SIZE + xl_encoder_room(buffer->encoder);
+        if (sink->splits_lines) {
+            /* The line that passes the limit, and then the rest. */
+            line_room = XL_SPLIT_SIZE + 2 * line_room;
+            buffer->message_room = xl_split_room(settings->max_line);
+            buffer->message = xl_map(buffer->message_room);
+        }
+        if ((sink->splits_lines && !buffer->message) || xl_buffer_map(buffer, line_room) < 0)
             return xl_fail(-ENOMEM, "There is no memory for the buffers of %s.", sink->name);
     }
     return 0;
@@ -49,7 +57,7 @@ static int open_buffers(struct xl_sink *sink, const struct xl_sink_settings *wan
 /* Sinks with the same route take the same lines to the same place, so their counts compare. */
 static uint32_t route_of(const struct xl_sink *sink)
 {
-    const char level = (char)sink->level;
+    const char level = (char)(sink->level ^ sink->splits_lines << 6);
     const uint32_t hash = xl_hash(XL_HASH_SEED, xl_span_of(sink->name));
     return xl_hash(xl_hash(hash, (struct xl_span){&level, 1}), xl_span_of(sink->loggers));
 }
@@ -64,6 +72,7 @@ static int open_sink(unsigned index, bool syslog, const struct xl_sink_settings 
         .index = index,
         .asked = &requests[index],
         .level = wanted->level,
+        .splits_lines = wanted->splits_lines && wanted->format != XL_FORMAT_JSON,
         .sync_level = CROSSLOG_LEVEL_OFF,
     };
     requests[index] = 0;

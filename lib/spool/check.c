@@ -34,11 +34,9 @@ static int add_site(struct xl_spool_check *check, size_t number, struct xl_site_
 {
     struct xl_site_key key = {
         .has_fields = header.flags & XL_SITE_FIELDS,
-        .source = {.serial = serial,
-                   .logger_serial = serial,
-                   .level = header.level,
-                   .line = header.line},
+        .source = {.serial = serial, .logger_serial = serial, .level = header.level},
     };
+    xl_load_line(&key.source, header.line, header.flags & XL_SITE_PRIORITY);
     key.source.logger = xl_span_take(&strings, header.logger_size);
     key.source.file = xl_span_take(&strings, header.file_size);
     key.source.function = xl_span_take(&strings, header.function_size);

@@ -1,5 +1,6 @@
 #include "text/spec.h"
 
+#include "text/columns.h"
 #include "text/real.h"
 #include "text/utf8.h"
 
@@ -24,7 +25,20 @@ static void repeat(struct xl_output *output, char byte, size_t count)
     output->size += count;
 }
 
-/* Writes what comes before a body of `size` bytes, and returns the spaces due after it. */
+static void pad(struct xl_output *output, const struct xl_spec *spec, size_t count)
+{
+    if (spec->fill < 0x80) {
+        repeat(output, spec->fill ? (char)spec->fill : ' ', count);
+        return;
+    }
+    char bytes[4];
+    const struct xl_span fill = {bytes, xl_utf8_encode(bytes, spec->fill)};
+    for (; count > 0 && output->size < output->room; count--)
+        xl_write(output, fill);
+    output->size += count * fill.size;
+}
+
+/* Writes what comes before a body of `size` columns, and returns the padding due after it. */
 XL_INLINE size_t open_field(struct xl_output *output, const struct xl_spec *spec,
                             struct xl_span prefix, size_t size, bool takes_zeros)
 {
@@ -32,19 +46,20 @@ XL_INLINE size_t open_field(struct xl_output *output, const struct xl_spec *spec
     const size_t padding = width - XL_MIN(width, prefix.size + size);
     const bool left = spec->flags & XL_FLAG_LEFT;
     const bool zeros = !left && takes_zeros && (spec->flags & XL_FLAG_ZERO);
-    repeat(output, ' ', left || zeros ? 0 : padding);
+    const size_t after = left ? padding : spec->flags & XL_FLAG_CENTER ? padding - padding / 2 : 0;
+    pad(output, spec, zeros ? 0 : padding - after);
     if (prefix.size > 0)
         xl_write(output, prefix);
-    repeat(output, '0', zeros ? padding : 0);
-    return left ? padding : 0;
+    repeat(output, '0', zeros ? padding - after : 0);
+    return after;
 }
 
 static void write_field(struct xl_output *output, const struct xl_spec *spec, struct xl_span prefix,
                         struct xl_span body, bool takes_zeros)
 {
-    const size_t spaces = open_field(output, spec, prefix, body.size, takes_zeros);
+    const size_t after = open_field(output, spec, prefix, body.size, takes_zeros);
     xl_write(output, body);
-    repeat(output, ' ', spaces);
+    pad(output, spec, after);
 }
 
 static struct xl_span sign_of(const struct xl_spec *spec, bool negative)
@@ -61,8 +76,13 @@ void xl_convert_string(struct xl_output *output, const struct xl_spec *spec, str
     const size_t limit = spec->precision < 0 ? SIZE_MAX : (size_t)spec->precision;
     if (!text.data)
         text = limit < strlen("(null)") ? XL_SPAN("") : XL_SPAN("(null)");
-    text.size = XL_MIN(text.size, limit);
-    write_field(output, spec, XL_SPAN(""), text, false);
+    const bool counts_bytes = !(spec->flags & XL_FLAG_BRACES);
+    if (counts_bytes)
+        text.size = XL_MIN(text.size, limit);
+    const size_t columns = counts_bytes ? text.size : xl_fit_columns(&text, limit);
+    const size_t after = open_field(output, spec, XL_SPAN(""), columns, false);
+    xl_write(output, text);
+    pad(output, spec, after);
 }
 
 /* Whole characters only, in up to `limit` bytes. */
@@ -87,19 +107,21 @@ void xl_convert_wide_string(struct xl_output *output, const struct xl_spec *spec
     }
     struct xl_output counter = {0};
     write_wide(&counter, text, spec->precision < 0 ? SIZE_MAX : (size_t)spec->precision);
-    const size_t spaces = open_field(output, spec, XL_SPAN(""), counter.size, false);
+    const size_t after = open_field(output, spec, XL_SPAN(""), counter.size, false);
     write_wide(output, text, counter.size);
-    repeat(output, ' ', spaces);
+    pad(output, spec, after);
 }
 
 static void write_number(struct xl_output *output, const struct xl_spec *spec,
                          struct xl_span prefix, uint64_t value)
 {
     const char conversion = spec->conversion;
-    char digits[XL_INTEGER_ROOM];
+    char digits[64];
     char *end;
     if (value == 0)
         end = digits; /* the precision supplies the zero, if it asks for one */
+    else if (conversion == 'b' || conversion == 'B')
+        end = xl_put_binary_base(digits, value, 1, 1, false);
     else if (conversion == 'o')
         end = xl_put_binary_base(digits, value, 3, 1, false);
     else if (conversion == 'x' || conversion == 'X' || conversion == 'p')
@@ -111,10 +133,10 @@ static void write_number(struct xl_output *output, const struct xl_spec *spec,
     size_t size = XL_MAX(body.size, spec->precision < 0 ? 1 : (size_t)spec->precision);
     if (conversion == 'o' && (spec->flags & XL_FLAG_ALTERNATE) && size == body.size)
         size++;
-    const size_t spaces = open_field(output, spec, prefix, size, spec->precision < 0);
+    const size_t after = open_field(output, spec, prefix, size, spec->precision < 0);
     repeat(output, '0', size - body.size);
     xl_write(output, body);
-    repeat(output, ' ', spaces);
+    pad(output, spec, after);
 }
 
 static void write_character(struct xl_output *output, const struct xl_spec *spec, uint64_t value)
@@ -135,11 +157,29 @@ static void write_pointer(struct xl_output *output, const struct xl_spec *spec, 
                      value);
 }
 
+/* Unlike printf, std::format keeps the sign in every base, and the radix on a zero. */
+static void write_in_braces(struct xl_output *output, const struct xl_spec *spec, bool negative,
+                            uint64_t magnitude)
+{
+    const struct xl_span sign = sign_of(spec, negative);
+    const char prefix[] = {sign.data[0], '0', spec->conversion};
+    const bool shows_radix =
+        (spec->flags & XL_FLAG_ALTERNATE) && spec->conversion != 'd' && spec->conversion != 'o';
+    write_number(output, spec,
+                 xl_span_between(prefix + 1 - sign.size, prefix + (shows_radix ? 3 : 1)),
+                 magnitude);
+}
+
 void xl_convert_integer(struct xl_output *output, const struct xl_spec *spec, uint64_t value)
 {
     const uint64_t mask = UINT64_MAX >> (64 - spec->bits);
     const uint64_t bits = value & mask;
     const bool negative = bits > mask / 2;
+    if ((spec->flags & XL_FLAG_BRACES) && spec->conversion != 'c') {
+        const bool has_minus = negative && (spec->flags & XL_FLAG_SIGNED);
+        write_in_braces(output, spec, has_minus, has_minus ? -bits & mask : bits);
+        return;
+    }
     const char radix[] = {'0', spec->conversion};
     const bool shows_radix = bits != 0 && (spec->flags & XL_FLAG_ALTERNATE);
     switch (spec->conversion) {
@@ -179,24 +219,42 @@ struct notation {
     int64_t decimals;
 };
 
-static struct notation round_general(struct xl_decimal *decimal, int64_t precision, bool all_digits)
+static struct notation round_general(struct xl_decimal *decimal, int64_t precision, uint8_t flags)
 {
+    bool all_digits = flags & XL_FLAG_ALTERNATE;
     const int64_t significant = XL_MAX(precision, 1);
     const int unrounded_point = decimal->point;
     xl_decimal_round(decimal, significant);
     const bool scientific = decimal->point < -3 || decimal->point > significant;
     /* glibc shows no decimals when it is the rounding that makes a number too long for %f. */
-    if (scientific && unrounded_point == significant)
+    if (scientific && unrounded_point == significant && !(flags & XL_FLAG_BRACES))
         all_digits = false;
     const int64_t shown = all_digits ? significant : decimal->count;
     return (struct notation){scientific, XL_MAX(shown - (scientific ? 1 : decimal->point), 0)};
 }
 
-static struct notation round_for(struct xl_decimal *decimal, const struct xl_spec *spec,
-                                 int64_t precision)
+/* As std::to_chars() has it: the shorter notation, and a whole number with all its digits. */
+static struct notation round_shortest(struct xl_decimal *decimal, struct xl_real real,
+                                      bool is_float)
 {
-    if (spec->conversion == 'g' || spec->conversion == 'G')
-        return round_general(decimal, precision, spec->flags & XL_FLAG_ALTERNATE);
+    xl_decimal_shortest(decimal, real, is_float);
+    const int decimals = XL_MAX(decimal->count - decimal->point, 0);
+    const int fixed_size = XL_MAX(decimal->point, 1) + (decimals > 0) + decimals;
+    if (fixed_size > XL_MAX(decimal->count, 1) + (decimal->count > 1) + (int)strlen("e+00"))
+        return (struct notation){true, decimal->count - 1};
+    if (decimal->count < decimal->point)
+        xl_decimal_expand(decimal, real.mantissa, real.exponent);
+    return (struct notation){false, decimals};
+}
+
+static struct notation round_for(struct xl_decimal *decimal, struct xl_real real,
+                                 const struct xl_spec *spec, int64_t precision)
+{
+    if (spec->conversion == XL_SHORTEST && spec->precision < 0)
+        return round_shortest(decimal, real, spec->bits == 32);
+    xl_decimal_expand(decimal, real.mantissa, real.exponent);
+    if (spec->conversion == 'g' || spec->conversion == 'G' || spec->conversion == XL_SHORTEST)
+        return round_general(decimal, precision, spec->flags);
     const bool scientific = spec->conversion == 'e' || spec->conversion == 'E';
     xl_decimal_round(decimal, precision + (scientific ? 1 : decimal->point));
     return (struct notation){scientific, precision};
@@ -214,25 +272,23 @@ static XL_NOINLINE void write_exactly(struct xl_output *output, const struct xl_
                                       struct xl_real real, int64_t precision)
 {
     struct xl_decimal decimal;
-    xl_decimal_expand(&decimal, real.mantissa, real.exponent);
-    const struct notation notation = round_for(&decimal, spec, precision);
+    const struct notation notation = round_for(&decimal, real, spec, precision);
 
     char exponent[8];
     const char *const exponent_end =
-        notation.scientific ? put_exponent(exponent, decimal.point - 1, spec->conversion < 'a')
+        notation.scientific ? put_exponent(exponent, decimal.point - 1, spec->conversion <= 'Z')
                             : exponent;
     const int64_t point = notation.scientific ? 1 : decimal.point;
     const int64_t whole = XL_MAX(point, 1);
     const bool shows_point = notation.decimals > 0 || (spec->flags & XL_FLAG_ALTERNATE);
     const int64_t size = whole + shows_point + notation.decimals + (exponent_end - exponent);
 
-    const size_t spaces =
-        open_field(output, spec, sign_of(spec, real.negative), (size_t)size, true);
+    const size_t after = open_field(output, spec, sign_of(spec, real.negative), (size_t)size, true);
     write_digits(output, &decimal, point - whole, whole);
     repeat(output, '.', shows_point);
     write_digits(output, &decimal, point, notation.decimals);
     xl_write(output, xl_span_between(exponent, exponent_end));
-    repeat(output, ' ', spaces);
+    pad(output, spec, after);
 }
 
 void xl_convert_double(struct xl_output *output, const struct xl_spec *spec, double value)
@@ -241,7 +297,7 @@ void xl_convert_double(struct xl_output *output, const struct xl_spec *spec, dou
     const struct xl_span sign = sign_of(spec, real.negative);
     if (!real.finite) {
         static const char names[2][2][4] = {{"inf", "INF"}, {"nan", "NAN"}};
-        const char *const name = names[real.mantissa != 0][spec->conversion < 'a'];
+        const char *const name = names[real.mantissa != 0][spec->conversion <= 'Z'];
         write_field(output, spec, sign, (struct xl_span){name, 3}, false);
         return;
     }

@@ -37,6 +37,7 @@ static union operand take_operand(enum xl_operand operand, va_list *values)
 {
     switch (operand) {
     case XL_OPERAND_NONE:
+    case XL_OPERAND_ERRNO:
         return (union operand){0};
     case XL_OPERAND_INT:
         return (union operand){.integer = va_arg(*values, unsigned)};
@@ -52,11 +53,12 @@ static union operand take_operand(enum xl_operand operand, va_list *values)
     }
 }
 
-static struct xl_span measure(const char *text, int32_t precision)
+static struct xl_span measure(const char *text, const struct xl_spec *spec)
 {
     if (!text)
         return (struct xl_span){0};
-    return (struct xl_span){text, precision < 0 ? strlen(text) : strnlen(text, (size_t)precision)};
+    const bool is_whole = spec->precision < 0 || (spec->flags & XL_FLAG_BRACES);
+    return (struct xl_span){text, is_whole ? strlen(text) : strnlen(text, (size_t)spec->precision)};
 }
 
 static void convert(struct xl_output *output, struct xl_parsed_spec *parsed, va_list *values)
@@ -72,12 +74,14 @@ static void convert(struct xl_output *output, struct xl_parsed_spec *parsed, va_
     if (parsed->renderer == XL_BY_LIBC)
         xl_write(output, parsed->text);
     else if (parsed->operand == XL_OPERAND_STRING)
-        xl_convert_string(output, spec, measure(operand.pointer, spec->precision));
+        xl_convert_string(output, spec, measure(operand.pointer, spec));
+    else if (parsed->operand == XL_OPERAND_VIEW)
+        xl_convert_string(output, spec, xl_view_at(operand.pointer));
     else if (parsed->operand == XL_OPERAND_WIDE_STRING)
         xl_convert_wide_string(output, spec, operand.pointer);
     else if (parsed->operand == XL_OPERAND_DOUBLE)
         xl_convert_double(output, spec, operand.real);
-    else if (spec->conversion == 'm')
+    else if (parsed->operand == XL_OPERAND_ERRNO)
         xl_convert_string(output, spec, xl_describe_error(errno, spare));
     else if (spec->conversion == '%')
         xl_write(output, XL_SPAN("%"));

@@ -46,6 +46,10 @@ static enum xl_argument_kind kind_of(enum xl_operand operand)
         return XL_ARGUMENT_DOUBLE;
     case XL_OPERAND_STRING:
         return XL_ARGUMENT_STRING;
+    case XL_OPERAND_VIEW:
+        return XL_ARGUMENT_VIEW;
+    case XL_OPERAND_ERRNO:
+        return XL_ARGUMENT_ERRNO;
     default:
         return XL_ARGUMENT_LONG;
     }
@@ -91,12 +95,17 @@ static void compile_conversion(struct xl_step *step, const struct xl_parsed_spec
     if (step->spec.conversion == 'f' && step->spec.precision == XL_SPEC_NONE)
         step->spec.precision = 6;
     step->operation = (uint8_t)operation_for(&step->spec);
-    step->kind = (uint8_t)kind_of(parsed->operand);
+    const enum xl_argument_kind kind = kind_of(parsed->operand);
+    step->kind = (uint8_t)(kind == XL_ARGUMENT_VIEW    ? XL_ARGUMENT_STRING
+                           : kind == XL_ARGUMENT_ERRNO ? XL_ARGUMENT_INT
+                                                       : kind);
 
     for (size_t stars = count_stars(&step->spec); stars > 0; stars--)
         arguments->list[arguments->count++] = (struct xl_argument){XL_ARGUMENT_INT, XL_SPEC_NONE};
-    arguments->list[arguments->count++] = (struct xl_argument){
-        step->kind, step->kind == XL_ARGUMENT_STRING ? step->spec.precision : XL_SPEC_NONE};
+    /* The precision of a `{}` counts columns, which the log call leaves to the drain. */
+    const bool has_limit = kind == XL_ARGUMENT_STRING && !(step->spec.flags & XL_FLAG_BRACES);
+    arguments->list[arguments->count++] =
+        (struct xl_argument){kind, has_limit ? step->spec.precision : XL_SPEC_NONE};
 }
 
 _Static_assert((int)XL_SPEC_NONE == XL_PRECISION_NONE && (int)XL_SPEC_STAR == XL_PRECISION_STAR,

@@ -13,6 +13,9 @@ enum xl_argument_kind {
     XL_ARGUMENT_LONG,   /* 8 bytes: long, size_t and their kin, and pointers */
     XL_ARGUMENT_DOUBLE, /* 8 bytes */
     XL_ARGUMENT_STRING, /* a uint16_t length, or XL_NULL_STRING, then that many bytes */
+    /* These two differ only in where the log call finds them. */
+    XL_ARGUMENT_VIEW,  /* a STRING, given by the address of an xl_span */
+    XL_ARGUMENT_ERRNO, /* an INT, which is errno */
 };
 
 enum { XL_NULL_STRING = UINT16_MAX, XL_PLAN_ARGUMENTS = 32 };
@@ -32,7 +35,7 @@ struct xl_arguments {
 struct xl_plan;
 
 /*
- * The memory that a plan of this format takes, or 0 when plans do not cover it (%m, %n,
+ * The memory that a plan of this format takes, or 0 when plans do not cover it (%n,
  * long double, positional or too many arguments...) and the caller has to format.
  * A plan renders every value that its arguments can have.
  */
@@ -82,7 +85,7 @@ enum xl_operation {
 struct xl_step {
     uint16_t literal_size;
     uint8_t operation;
-    uint8_t kind; /* of the argument, after any stars */
+    uint8_t kind; /* how the argument is stored, after any stars */
     struct xl_spec spec;
 };
 

@@ -128,7 +128,7 @@ static XL_NOINLINE char *put_plain(char *out, struct xl_real real)
         const int digit = '0' + (int)(rest >> FRACTION_BITS);
         rest &= one - 1;
         if (rest < margin || one - rest < margin) {
-            *out++ = (char)(digit + (rest > one / 2));
+            *out++ = (char)(digit + (rest + (unsigned)digit % 2 > one / 2));
             return out;
         }
         *out++ = (char)digit;
@@ -144,38 +144,91 @@ static uint64_t leading_digits(const struct xl_decimal *decimal, int place)
     return value;
 }
 
-/* Picks the roundest number strictly between the points half-way to the two neighbours. */
-static XL_NOINLINE char *put_scientific(char *out, struct xl_real real)
+/* Picks among the roundest numbers between the points half-way to the two neighbours. */
+static void find_shortest(struct xl_decimal *decimal, uint64_t mantissa, int exponent,
+                          bool lopsided)
 {
-    struct xl_decimal bound;
-    xl_decimal_expand(&bound, real.mantissa * 2 + 1, real.exponent - 1);
-    int place = bound.point - 19;
-    uint64_t high = leading_digits(&bound, place) - (bound.count <= 19);
-    xl_decimal_expand(&bound, real.mantissa * 4 - (is_lopsided(real) ? 1 : 2), real.exponent - 2);
-    uint64_t low = leading_digits(&bound, place) + 1;
+    /* A half-way point reads back as the even mantissa. */
+    const bool takes_ends = mantissa % 2 == 0;
+    xl_decimal_expand(decimal, mantissa * 2 + 1, exponent - 1);
+    int place = decimal->point - 19;
+    uint64_t high = leading_digits(decimal, place) - (!takes_ends && decimal->count <= 19);
+    xl_decimal_expand(decimal, mantissa * 4 - (lopsided ? 1 : 2), exponent - 2);
+    uint64_t low =
+        leading_digits(decimal, place) + !(takes_ends && decimal->count <= decimal->point - place);
     for (; (low + 9) / 10 <= high / 10; place++) {
         low = (low + 9) / 10;
         high /= 10;
     }
+    xl_decimal_expand(decimal, mantissa, exponent);
+    xl_decimal_round(decimal, decimal->point - place);
+    const uint64_t nearest = leading_digits(decimal, place);
+    xl_decimal_expand(decimal, XL_MIN(XL_MAX(nearest, low), high), 0);
+    decimal->point += place;
+}
 
-    char *end = xl_put_unsigned(out + 1, low + (high - low) / 2);
-    const int decimals = (int)(end - out) - 2;
-    out[0] = out[1];
-    out[1] = '.';
-    if (decimals == 0)
-        end--;
-    *end++ = 'e';
-    return xl_put_signed(end, place + decimals);
+/* NULL outside the range of the two quick methods. */
+XL_INLINE char *put_everyday(char *out, struct xl_real real)
+{
+    char *const end = put_few_decimals(out, real);
+    if (XL_LIKELY(end))
+        return end;
+    return real.exponent >= LOWEST_PLAIN_EXPONENT && real.exponent <= 0 ? put_plain(out, real)
+                                                                        : NULL;
+}
+
+static void read_plain(struct xl_decimal *decimal, struct xl_span text)
+{
+    decimal->count = decimal->point = 0;
+    bool is_whole = true;
+    for (const char *at = text.data; at < text.data + text.size; at++) {
+        if (*at == '.') {
+            is_whole = false;
+        } else if (decimal->count > 0 || *at != '0') {
+            decimal->digits[decimal->count++] = *at;
+            decimal->point += is_whole;
+        } else {
+            decimal->point -= !is_whole;
+        }
+    }
+    drop_trailing_zeros(decimal);
+}
+
+void xl_decimal_shortest(struct xl_decimal *decimal, struct xl_real real, bool is_float)
+{
+    enum { LOWEST_EXPONENT = -1074, LOWEST_FLOAT_EXPONENT = -149, BITS_BEYOND_FLOAT = 29 };
+    const int lowest = is_float ? LOWEST_FLOAT_EXPONENT : LOWEST_EXPONENT;
+    const int shift = is_float ? XL_MAX(BITS_BEYOND_FLOAT, lowest - real.exponent) : 0;
+    const uint64_t mantissa = shift < 64 ? real.mantissa >> shift : 0;
+    char text[XL_REAL_ROOM];
+    const char *const end = is_float ? NULL : put_everyday(text, real);
+    if (end)
+        read_plain(decimal, xl_span_between(text, end));
+    else if (mantissa == 0)
+        xl_decimal_expand(decimal, 0, 0);
+    else
+        find_shortest(decimal, mantissa, real.exponent + shift,
+                      is_lopsided(real) && real.exponent + shift > lowest);
+}
+
+static XL_NOINLINE char *put_scientific(char *out, struct xl_real real)
+{
+    struct xl_decimal decimal;
+    xl_decimal_shortest(&decimal, real, false);
+    *out++ = decimal.digits[0];
+    *out = '.';
+    if (decimal.count > 1)
+        out = xl_copy(out + 1, decimal.digits + 1, (size_t)decimal.count - 1);
+    *out++ = 'e';
+    return xl_put_signed(out, decimal.point - 1);
 }
 
 char *xl_put_shortest(char *out, struct xl_real real)
 {
     if (real.negative)
         *out++ = '-';
-    char *const end = put_few_decimals(out, real);
+    char *const end = put_everyday(out, real);
     if (XL_LIKELY(end))
         return end;
-    if (real.exponent >= LOWEST_PLAIN_EXPONENT && real.exponent <= 0)
-        return put_plain(out, real);
     return real.mantissa == 0 ? xl_put(out, XL_SPAN("0.0")) : put_scientific(out, real);
 }

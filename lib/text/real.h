@@ -68,7 +68,8 @@ XL_INLINE char *xl_put_fixed(char *out, struct xl_real real, size_t precision)
     return precision > 0 ? xl_put_padded(out + 1, decimals, precision) : out;
 }
 
-/* A finite value in few digits that read back as the same double, with a point or an exponent. */
+/* A finite value in the fewest digits that read back as the same double, with a point or an
+ * exponent. */
 char *xl_put_shortest(char *out, struct xl_real real);
 
 /* 0.digits * 10^point, with no zero at either end of the digits. Zero has none, and point 1. */
@@ -80,6 +81,9 @@ struct xl_decimal {
 
 /* All the digits of mantissa * 2^exponent, for a double or a point between two neighbours. */
 void xl_decimal_expand(struct xl_decimal *decimal, uint64_t mantissa, int exponent);
+
+/* The fewest digits that read back as this finite double, or float; of those, the nearest. */
+void xl_decimal_shortest(struct xl_decimal *decimal, struct xl_real real, bool is_float);
 
 /* Keeps `count` digits, which may be none or fewer. A tie goes to the even digit. */
 void xl_decimal_round(struct xl_decimal *decimal, int64_t count);

@@ -1,5 +1,7 @@
 #include "text/render.h"
 
+#include "text/format.h"
+
 struct xl_position xl_convert_step(const struct xl_step *step, struct xl_message *message,
                                    const char *arguments, char *out)
 {
@@ -11,8 +13,12 @@ struct xl_position xl_convert_step(const struct xl_step *step, struct xl_message
 
     const size_t used = (size_t)(out - message->start);
     struct xl_output output = {out, message->limit - XL_MIN(used, message->limit), 0};
-    if (step->kind == XL_ARGUMENT_STRING) {
-        const struct xl_span text = xl_take_string(&arguments);
+    message->plain &= spec.fill == 0 || spec.fill == ' ';
+    if (step->kind == XL_ARGUMENT_STRING || spec.conversion == 'm') {
+        char spare[XL_ERROR_SPARE];
+        const struct xl_span text = spec.conversion == 'm'
+                                        ? xl_describe_error(xl_take_int(&arguments), spare)
+                                        : xl_take_string(&arguments);
         message->plain &= xl_scan(text, XL_STOP_QUOTES) == text.size;
         xl_convert_string(&output, &spec, text);
     } else if (step->kind == XL_ARGUMENT_DOUBLE) {

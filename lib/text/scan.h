@@ -6,7 +6,7 @@
 
 #include "os/base.h"
 
-enum { XL_BLOCK = 16 };
+enum { XL_BLOCK = 16, XL_LEAST_PAGE = 4096 };
 
 /* Each set holds the one before it. */
 enum xl_stops {
@@ -161,9 +161,8 @@ XL_INLINE unsigned xl_copy_block(char *out, const char *text)
 /* The same with no call. It reads past the string's end, but never into another page. */
 XL_INLINE char *xl_copy_string(char *out, const char *limit, const char *text)
 {
-    enum { LEAST_PAGE = 4096 };
     /* The subtraction makes this refuse NULL too. */
-    if (XL_UNLIKELY(((uintptr_t)text - 1) % LEAST_PAGE >= LEAST_PAGE - XL_BLOCK))
+    if (XL_UNLIKELY(((uintptr_t)text - 1) % XL_LEAST_PAGE >= XL_LEAST_PAGE - XL_BLOCK))
         return NULL;
     unsigned ends = xl_copy_block(out, text);
     for (size_t step = XL_BLOCK - (uintptr_t)text % XL_BLOCK; XL_UNLIKELY(!ends); step = XL_BLOCK) {
@@ -188,6 +187,29 @@ XL_INLINE char *xl_copy_string(char *out, const char *limit, const char *text)
 }
 
 #endif
+
+/* xl_copy_string() for text of a known size, which may hold any bytes. It makes no call. */
+XL_INLINE char *xl_copy_view(char *out, const char *limit, struct xl_span text)
+{
+    const bool may_read_ahead = !XL_BUILT_WITH_SANITIZER && text.size - 1 < XL_BLOCK &&
+                                (uintptr_t)text.data % XL_LEAST_PAGE <= XL_LEAST_PAGE - XL_BLOCK;
+    if (XL_LIKELY(may_read_ahead)) {
+        memcpy(out, text.data, XL_BLOCK);
+        memset(out + text.size, 0, XL_BLOCK);
+        return out + text.size;
+    }
+    if (text.size <= XL_BLOCK)
+        return xl_copy(out, text.data, text.size);
+    if (out > limit || text.size > (size_t)(limit - out))
+        return NULL;
+    const size_t last = text.size - XL_BLOCK;
+    for (size_t done = 0; done < last; done += XL_BLOCK) {
+        xl_prefetch_to_write(out + done + 4 * XL_CACHE_LINE);
+        memcpy(out + done, text.data + done, XL_BLOCK);
+    }
+    memcpy(out + last, text.data + last, XL_BLOCK);
+    return out + text.size;
+}
 
 /* Copies in whole chunks of a constant size, so it reads and writes up to one past the end. */
 XL_INLINE char *xl_copy_chunks(char *out, const char *text, size_t size, size_t chunk)

@@ -1,4 +1,9 @@
-/* One conversion of a printf format, read the way glibc reads it. Signal-safe. */
+/*
+ * One conversion of a printf format, read the way glibc reads it. Signal-safe.
+ *
+ * <crosslog.hpp> turns each `{}` into a conversion that printf does not have, so that both kinds of
+ * format share sites, plans and the spool. docs/spool-format.md has its syntax.
+ */
 #pragma once
 
 #include <wchar.h>
@@ -11,6 +16,10 @@ enum xl_spec_flag {
     XL_FLAG_SPACE = 4,
     XL_FLAG_ALTERNATE = 8,
     XL_FLAG_ZERO = 16,
+    /* The rest are for a `{}`. */
+    XL_FLAG_BRACES = 32, /* it follows the rules of std::format */
+    XL_FLAG_CENTER = 64,
+    XL_FLAG_SIGNED = 128, /* the integer's type is, whatever the base */
 };
 
 /* What a conversion takes from the arguments, after its stars. */
@@ -23,18 +32,35 @@ enum xl_operand {
     XL_OPERAND_LONG_DOUBLE,
     XL_OPERAND_STRING,
     XL_OPERAND_WIDE_STRING,
+    XL_OPERAND_VIEW,  /* the address of an xl_span */
+    XL_OPERAND_ERRNO, /* no argument, but errno */
 };
+
+/* The format of a bare `{}` for XL_OPERAND_VIEW. */
+#define XL_VIEW_FORMAT "%\1 <vs"
+
+/* The text of such an operand. An empty view may have no address, and is not a null string. */
+XL_INLINE struct xl_span xl_view_at(const void *address)
+{
+    struct xl_span view;
+    memcpy(&view, address, sizeof view);
+    return view.size ? view : XL_SPAN("");
+}
 
 /* Who can render a conversion. Each can also do those before it. */
 enum xl_renderer { XL_BY_PLAN, XL_BY_VFORMAT, XL_BY_LIBC };
 
 enum { XL_SPEC_NONE = -1, XL_SPEC_STAR = -2 };
 
+/* The conversion of a `{}` that shows a number in the fewest digits that read back. */
+enum { XL_SHORTEST = '_' };
+
 struct xl_spec {
     int32_t width;     /* 0 for none, or XL_SPEC_STAR */
     int32_t precision; /* or XL_SPEC_NONE, or XL_SPEC_STAR */
+    uint32_t fill;     /* the character that pads, or 0 for a space */
     uint8_t flags;
-    uint8_t bits;    /* of an integer; 64 also stands for the l of %lc */
+    uint8_t bits;    /* of an integer, or of the number in a `{}`; 64 is also the l of %lc */
     char conversion; /* 0 when the format ends first */
 };
 
@@ -72,8 +98,9 @@ static inline void xl_spec_set_precision(struct xl_spec *spec, int32_t precision
 }
 
 /*
- * Renders one printf conversion, with any flags, to the bytes that glibc gives in the C locale.
- * The spec has no stars left. Time depends on the room, never on the width. Signal-safe.
+ * Renders one conversion, with any flags, to the bytes that glibc gives in the C locale, or
+ * std::format for a `{}`. The spec has no stars left. Time depends on the room, never on the width.
+ * Signal-safe.
  */
 
 /* Keeps what fits in `room`, and counts it all in `size`. */
@@ -85,10 +112,11 @@ struct xl_output {
 
 void xl_write(struct xl_output *output, struct xl_span text);
 
-/* For d, i, o, u, x, X, p and c. Bits beyond those of the spec are ignored. */
+/* For d, i, o, u, x, X, p and c, and the b and B of a `{}`. Bits beyond those of the spec are
+ * ignored. */
 void xl_convert_integer(struct xl_output *output, const struct xl_spec *spec, uint64_t value);
 
-/* For e, f and g, in either case. */
+/* For e, f and g, in either case, and XL_SHORTEST. */
 void xl_convert_double(struct xl_output *output, const struct xl_spec *spec, double value);
 
 /* `text.data` is NULL for a null string. */

@@ -1,148 +1,188 @@
 #include "text/time.h"
 
-#include <time.h>
-
+#include "text/escape.h"
 #include "text/scan.h"
 
-enum { DAY = 86400, YEAR = 365 * DAY, YEARS_BACK = 10, YEARS_AHEAD = 30, PERIODS = 256 };
-
-/* No zone changes its offset and changes it back between two probes. */
-enum { PROBE_INTERVAL = 6 * DAY };
-
-/* The first period reaches back, and the last forward, for ever. */
-struct zone {
-    size_t count;
-    int64_t starts[PERIODS];
-    int32_t offsets[PERIODS];
+struct moment {
+    int64_t seconds; /* since 1970 */
+    bool is_local;
+    int minutes_east;
+    struct xl_zone zone;
+    struct xl_civil_time civil;
 };
 
-/* A load fills the table that is not in use, since a signal handler may be reading the other. */
-static struct zone zones[2];
-static _Atomic unsigned current;
-
-static int32_t ask_libc(int64_t seconds)
+static struct moment moment_of(int64_t wall, bool local)
 {
-    const time_t time = seconds;
-    struct tm parts;
-    return localtime_r(&time, &parts) ? (int32_t)parts.tm_gmtoff : 0;
+    struct moment moment = {.seconds = wall / XL_SECOND - (wall % XL_SECOND < 0),
+                            .is_local = local};
+    moment.zone = local ? xl_zone_at(moment.seconds) : (struct xl_zone){0, "UTC"};
+    /* An offset is written in minutes, so the time beside it must not use the odd seconds. */
+    moment.minutes_east = moment.zone.offset / 60;
+    moment.civil = xl_civil_time(moment.seconds + (int64_t)moment.minutes_east * 60);
+    return moment;
 }
 
-/* The first second after `before`, up to `after`, that no longer has this offset. */
-static int64_t find_change(int64_t before, int64_t after, int32_t offset)
+static char *put_two(char *out, int value)
 {
-    while (after - before > 1) {
-        const int64_t middle = before + (after - before) / 2;
-        if (ask_libc(middle) == offset)
-            before = middle;
-        else
-            after = middle;
+    return xl_put_padded(out, (uint64_t)value, 2);
+}
+
+static char *put_next_two(char *out, char separator, int value)
+{
+    *out = separator;
+    return put_two(out + 1, value);
+}
+
+static char *put_offset(char *out, int minutes_east, bool has_colon)
+{
+    const int minutes = minutes_east < 0 ? -minutes_east : minutes_east;
+    out = put_next_two(out, minutes_east < 0 ? '-' : '+', minutes / 60);
+    return has_colon ? put_next_two(out, ':', minutes % 60) : put_two(out, minutes % 60);
+}
+
+static char *put_name(char *out, const char *name, bool in_full)
+{
+    return xl_copy(out, name, in_full ? strlen(name) : 3);
+}
+
+/* NULL for an unknown conversion. */
+static char *convert(char *out, char conversion, const struct moment *moment)
+{
+    static const char months[][10] = {"January",   "February", "March",    "April",
+                                      "May",       "June",     "July",     "August",
+                                      "September", "October",  "November", "December"};
+    static const char days[][10] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
+                                    "Thursday", "Friday", "Saturday"};
+    const struct xl_civil_time *const time = &moment->civil;
+    switch (conversion) {
+    case 'Y':
+        return xl_put_padded(out, (uint64_t)time->year, 4);
+    case 'y':
+        return put_two(out, time->year % 100);
+    case 'm':
+        return put_two(out, time->month);
+    case 'b':
+    case 'h':
+    case 'B':
+        return put_name(out, months[time->month - 1], conversion == 'B');
+    case 'd':
+        return put_two(out, time->day);
+    case 'e':
+        put_two(out, time->day);
+        *out = time->day < 10 ? ' ' : *out;
+        return out + 2;
+    case 'j':
+        return xl_put_padded(out, time->day_of_year, 3);
+    case 'a':
+    case 'A':
+        return put_name(out, days[time->weekday], conversion == 'A');
+    case 'F':
+        out = xl_put_padded(out, (uint64_t)time->year, 4);
+        return put_next_two(put_next_two(out, '-', time->month), '-', time->day);
+    case 'D':
+        return put_next_two(put_next_two(put_two(out, time->month), '/', time->day), '/',
+                            time->year % 100);
+    case 'H':
+        return put_two(out, time->hour);
+    case 'I':
+        return put_two(out, (time->hour + 11) % 12 + 1);
+    case 'p':
+        return xl_put(out, time->hour < 12 ? XL_SPAN("AM") : XL_SPAN("PM"));
+    case 'M':
+        return put_two(out, time->minute);
+    case 'S':
+        return put_two(out, time->second);
+    case 'R':
+    case 'T':
+        out = put_next_two(put_two(out, time->hour), ':', time->minute);
+        return conversion == 'T' ? put_next_two(out, ':', time->second) : out;
+    case 's':
+        return xl_put_signed(out, moment->seconds);
+    case 'z':
+        return put_offset(out, moment->minutes_east, false);
+    case 'K':
+        return moment->is_local ? put_offset(out, moment->minutes_east, true)
+                                : xl_put(out, XL_SPAN("Z"));
+    case 'Z':
+        return put_name(out, moment->zone.name, true);
+    case '%':
+        return xl_put(out, XL_SPAN("%"));
+    default:
+        return NULL;
     }
-    return after;
 }
 
-void xl_zone_load(void)
+/* Takes a fraction that follows a %, as date(1) or Python spells it, and gives its digits; or 0. */
+static uint8_t take_fraction(const char **layout)
 {
-    const unsigned spare = !atomic_load_explicit(&current, memory_order_relaxed);
-    struct zone *const zone = &zones[spare];
-    const int64_t now = xl_wall() / XL_SECOND;
-    int64_t time = now - (int64_t)YEARS_BACK * YEAR;
-    tzset();
-    zone->offsets[0] = ask_libc(time);
-    zone->count = 1;
-    while (time < now + (int64_t)YEARS_AHEAD * YEAR && zone->count < PERIODS) {
-        const int32_t offset = zone->offsets[zone->count - 1];
-        time += PROBE_INTERVAL;
-        if (ask_libc(time) != offset) {
-            time = find_change(time - PROBE_INTERVAL, time, offset);
-            zone->starts[zone->count] = time;
-            zone->offsets[zone->count++] = ask_libc(time);
+    const char first = **layout;
+    if (first == 'N' || first == 'f') {
+        *layout += 1;
+        return first == 'N' ? 9 : 6;
+    }
+    if ((first != '3' && first != '6' && first != '9') || (*layout)[1] != 'N')
+        return 0;
+    *layout += 2;
+    return (uint8_t)(first - '0');
+}
+
+/* Leaves a gap for the fraction. NULL if the layout is not valid. */
+static char *put_second(char *start, const char *layout, const struct moment *moment,
+                        struct xl_fraction *fraction)
+{
+    char *out = start;
+    *fraction = (struct xl_fraction){0};
+    while (out && *layout) {
+        if (*layout++ != '%') {
+            *out++ = layout[-1];
+            continue;
+        }
+        const uint8_t digits = take_fraction(&layout);
+        if (digits && fraction->digits)
+            return NULL;
+        if (digits) {
+            *fraction = (struct xl_fraction){(uint32_t)(out - start), digits};
+            out += digits;
+        } else if (layout[0] == ':' && layout[1] == 'z') {
+            out = put_offset(out, moment->minutes_east, true);
+            layout += 2;
+        } else {
+            out = convert(out, *layout++, moment);
         }
     }
-    /* Release: pairs with the acquire in xl_zone_offset(), which then sees the whole table. */
-    atomic_store_explicit(&current, spare, memory_order_release);
+    return out;
 }
 
-int32_t xl_zone_offset(int64_t seconds)
+bool xl_time_layout_is_valid(const char *layout)
 {
-    /* Acquire: pairs with the release in xl_zone_load(). */
-    const struct zone *const zone = &zones[atomic_load_explicit(&current, memory_order_acquire)];
-    size_t period = 0;
-    while (period + 1 < zone->count && zone->starts[period + 1] <= seconds)
-        period++;
-    return zone->offsets[period];
+    const struct xl_span text = xl_span_of(layout);
+    const struct moment moment = moment_of(0, false);
+    char out[XL_TIME_ROOM];
+    return text.size < XL_TIME_LAYOUT_SIZE && xl_escape_span(text, XL_ESCAPE_JSON) == text.size &&
+           put_second(out, layout, &moment, &(struct xl_fraction){0});
 }
 
-/* Takes whole periods off `days`, but no more than `most`, for the last one is a day longer. */
-static int64_t take_periods(int64_t *days, int64_t length, int64_t most)
+char *xl_put_time(char *out, const char *layout, int64_t wall, bool local,
+                  struct xl_fraction *fraction)
 {
-    const int64_t count = XL_MIN(*days / length, most);
-    *days -= count * length;
-    return count;
+    const struct moment moment = moment_of(wall, local);
+    struct xl_fraction found;
+    char *const end = put_second(out, layout, &moment, &found);
+    xl_put_fraction(out, found, (uint32_t)xl_within_second(wall));
+    if (fraction)
+        *fraction = found;
+    return end;
 }
 
-struct xl_civil_time xl_civil_time(int64_t seconds)
-{
-    /* Years that start in March end with their leap day, as do their cycles of 4 and 400. */
-    enum { DAYS_FROM_MARCH_0000 = 719468 };
-    const int64_t time = (seconds % DAY + DAY) % DAY;
-    int64_t days = (seconds - time) / DAY + DAYS_FROM_MARCH_0000;
-    int64_t year = 400 * take_periods(&days, 146097, INT64_MAX);
-    year += 100 * take_periods(&days, 36524, 3);
-    year += 4 * take_periods(&days, 1461, 24);
-    year += take_periods(&days, 365, 3);
-    /* From March on, each five months have 153 days. */
-    const int64_t month = (5 * days + 2) / 153;
-    return (struct xl_civil_time){
-        .year = (int32_t)(year + (month >= 10)),
-        .month = (uint8_t)((month + 2) % 12 + 1),
-        .day = (uint8_t)(days - (153 * month + 2) / 5 + 1),
-        .hour = (uint8_t)(time / 3600),
-        .minute = (uint8_t)(time / 60 % 60),
-        .second = (uint8_t)(time % 60),
-    };
-}
-
-XL_INLINE char *put_two(char *out, char lead, int value)
-{
-    *out = lead;
-    return xl_put_padded(out + 1, (uint64_t)value, 2);
-}
-
-static char *put_second(char *out, int64_t seconds, bool local)
-{
-    /* An offset is written in minutes, so the time beside it must not use the odd seconds. */
-    const int minutes_east = local ? xl_zone_offset(seconds) / 60 : 0;
-    const struct xl_civil_time time = xl_civil_time(seconds + (int64_t)minutes_east * 60);
-
-    out = xl_put_padded(out, (uint64_t)time.year, 4);
-    out = put_two(out, '-', time.month);
-    out = put_two(out, '-', time.day);
-    out = put_two(out, 'T', time.hour);
-    out = put_two(out, ':', time.minute);
-    out = put_two(out, ':', time.second);
-    out = xl_put(out, XL_SPAN(".000000"));
-    if (!local) {
-        *out = 'Z';
-        return out + 1;
-    }
-    const int minutes = minutes_east < 0 ? -minutes_east : minutes_east;
-    out = put_two(out, minutes_east < 0 ? '-' : '+', minutes / 60);
-    return put_two(out, ':', minutes % 60);
-}
-
-char *xl_put_timestamp_via(char *out, struct xl_timestamp *stamp, int64_t wall, bool local)
+char *xl_put_time_via(struct xl_timestamp *stamp, char *out, const char *layout, int64_t wall,
+                      bool local)
 {
     if (stamp->size == 0 || (uint64_t)wall - stamp->second >= XL_SECOND) {
-        const int64_t seconds = wall / XL_SECOND - (wall % XL_SECOND < 0);
-        stamp->second = (uint64_t)seconds * XL_SECOND;
-        stamp->size = (size_t)(put_second(stamp->text, seconds, local) - stamp->text);
+        stamp->second = (uint64_t)wall - xl_within_second(wall);
+        stamp->size =
+            (size_t)(xl_put_time(stamp->text, layout, wall, local, &stamp->fraction) - stamp->text);
     }
-    memcpy(out, stamp->text, sizeof stamp->text);
-    xl_put_microseconds(out + XL_MICROSECONDS_AT, (uint32_t)((uint64_t)wall - stamp->second));
+    xl_copy(out, stamp->text, stamp->size);
+    xl_put_fraction(out, stamp->fraction, (uint32_t)((uint64_t)wall - stamp->second));
     return out + stamp->size;
-}
-
-char *xl_put_timestamp(char *out, int64_t wall, bool local)
-{
-    return xl_put_timestamp_via(out, &(struct xl_timestamp){0}, wall, local);
 }

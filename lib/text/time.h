@@ -1,10 +1,18 @@
-/* Times as in RFC 3339, to the microsecond: 2026-12-25T04:07:59.782456Z. Signal-safe. */
+/* Times by a layout like that of strftime(), in the C locale. All of it is signal-safe. */
 #pragma once
 
 #include "os/time.h"
+#include "text/calendar.h"
 #include "text/digits.h"
 
-enum { XL_TIMESTAMP_ROOM = 32, XL_MICROSECONDS_AT = 20 };
+/* 2026-12-25T04:07:59.782456Z, with this many digits of the second. */
+#define XL_RFC_3339(digits) "%FT%T.%" digits "N%K"
+
+/* A layout with its terminator, and the most that one can give. */
+enum { XL_TIME_LAYOUT_SIZE = 64, XL_TIME_ROOM = 6 * XL_TIME_LAYOUT_SIZE };
+
+/* Whether it has only known conversions, at most one fraction, and nothing that needs escaping. */
+bool xl_time_layout_is_valid(const char *layout);
 
 /* The nanoseconds of a wall time since its second began, before 1970 too. */
 XL_INLINE uint64_t xl_within_second(int64_t wall)
@@ -13,39 +21,39 @@ XL_INLINE uint64_t xl_within_second(int64_t wall)
     return (uint64_t)(rest < 0 ? rest + XL_SECOND : rest);
 }
 
-/* The text of one second, kept for the lines that share it. It starts zeroed. */
+/* Where a time has its fraction of a second, so that its text can serve for the whole second. */
+struct xl_fraction {
+    uint32_t at;
+    uint8_t digits; /* 0, 3, 6 or 9 */
+};
+
+/* Returns the end. A local time needs xl_zone_load() first. `fraction` may be NULL. */
+char *xl_put_time(char *out, const char *layout, int64_t wall, bool local,
+                  struct xl_fraction *fraction);
+
+/* The text of one second in one layout, kept for the lines that share it. It starts zeroed. */
 struct xl_timestamp {
     uint64_t second; /* the wall time at which it began */
     size_t size;
-    char text[XL_TIMESTAMP_ROOM];
+    struct xl_fraction fraction;
+    char text[XL_TIME_ROOM];
 };
 
-/* A local time ends in its offset, such as +01:00, and needs xl_zone_load() first. */
-char *xl_put_timestamp(char *out, int64_t wall, bool local);
+/* xl_put_time(), by way of `stamp`. */
+char *xl_put_time_via(struct xl_timestamp *stamp, char *out, const char *layout, int64_t wall,
+                      bool local);
 
-/* The same, by way of `stamp`. It fills XL_TIMESTAMP_ROOM, whatever the size. */
-char *xl_put_timestamp_via(char *out, struct xl_timestamp *stamp, int64_t wall, bool local);
-
-/* Just the six digits, to reuse a timestamp within its second. */
-XL_INLINE void xl_put_microseconds(char *out, uint32_t nanoseconds)
+/* Rewrites the fraction of the time that starts at `time`, and nothing after it. */
+XL_INLINE void xl_put_fraction(char *time, struct xl_fraction fraction, uint32_t nanoseconds)
 {
+    char *const out = time + fraction.at;
     const uint32_t milliseconds = nanoseconds / 1000000;
-    xl_put_triple(out, milliseconds);
-    memcpy(out + 3, xl_triples[nanoseconds / 1000 - milliseconds * 1000], 3);
+    if (XL_LIKELY(fraction.digits >= 6)) {
+        xl_put_triple(out, milliseconds);
+        memcpy(out + 3, xl_triples[nanoseconds / 1000 - milliseconds * 1000], 3);
+        if (XL_UNLIKELY(fraction.digits == 9))
+            memcpy(out + 6, xl_triples[nanoseconds % 1000], 3);
+    } else if (fraction.digits == 3) {
+        memcpy(out, xl_triples[milliseconds], 3);
+    }
 }
-
-/* The local time zone as a table, so that drains and forked children make no time-zone call. */
-
-/* Reads the zone's changes for the years around now. For open; not signal-safe. */
-void xl_zone_load(void);
-
-/* Seconds east of UTC at this many seconds since 1970. Signal-safe. */
-int32_t xl_zone_offset(int64_t seconds);
-
-struct xl_civil_time {
-    int32_t year;
-    uint8_t month, day, hour, minute, second;
-};
-
-/* Splits seconds since 1970, with any offset already added. Signal-safe. */
-struct xl_civil_time xl_civil_time(int64_t seconds);

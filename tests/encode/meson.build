@@ -1,1 +1,1 @@
-suite_sources += files('encoder.c', 'json.c', 'rig.c', 'text.c')
+suite_sources += files('encoder.c', 'json.c', 'rig.c', 'schema.c', 'text.c')

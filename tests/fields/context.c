@@ -2,6 +2,7 @@
 #include "fields/expect.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -130,6 +131,54 @@ Test(context, thread_names)
     run_team(1, log_under_the_kernels_name, NULL);
     assert_log(
         text_of("[main] one\n[a\\n%s] two\n[main] three\n[from-pthread] four\n", padding(27)));
+}
+
+static void log_the_id(int number, void *context)
+{
+    (void)number;
+    (void)context;
+    CROSSLOG_INFO("%d", gettid());
+}
+
+static void accept_and_wait(int number, void *context)
+{
+    MUST(pthread_setname_np(pthread_self(), "acceptor") == 0);
+    run_team(1, log_the_id, NULL);
+    log_the_id(number, context);
+}
+
+static atomic_bool creator_has_ended;
+
+static void log_when_orphaned(int number, void *context)
+{
+    MUST(EVENTUALLY(creator_has_ended));
+    log_the_id(number, context);
+}
+
+static void start_and_end(int number, void *team)
+{
+    MUST(pthread_setname_np(pthread_self(), "starter") == 0);
+    log_the_id(number, NULL);
+    *(struct team **)team = start_team(1, log_when_orphaned, NULL);
+}
+
+Test(context, a_thread_does_not_pass_for_its_creator)
+{
+    open_log("pattern='{message} {tid} {thread}' mode=unbuffered");
+    run_team(1, accept_and_wait, NULL);
+    struct team *orphan = NULL;
+    run_team(1, start_and_end, &orphan);
+    creator_has_ended = true;
+    join_team(orphan);
+
+    const struct lines lines = logged_lines();
+    cr_assert_eq(lines.count, 4);
+    for (size_t i = 0; i < lines.count; i++) {
+        const long id = strtol(lines.at[i], NULL, 10);
+        cr_assert_str_eq(lines.at[i],
+                         text_of("%ld %ld %s%s", id, id, i < 2 ? "acceptor" : "starter",
+                                 i == 0 || i == 3 ? text_of(":%ld", id) : ""));
+    }
 }
 
 /* The encoder caches a context that stays, and treats one that changes as fields. */

@@ -1,4 +1,5 @@
 suite_sources += files(
-  'bridges.c', 'context.c', 'formats.c', 'layout.c', 'limits.c', 'loggers.c', 'readers.c', 'typed.c',
+  'bridges.c', 'context.c', 'formats.c', 'layout.c', 'limits.c', 'loggers.c', 'readers.c',
+  'requests.c', 'typed.c',
 )
 suite_programs += json_example

@@ -9,8 +9,9 @@ static size_t store_arguments(char *out, const struct xl_arguments *arguments, s
     char *end = out;
     memcpy(out, bytes.data, XL_MIN(bytes.size, XL_PLAN_BODY_MAX));
     for (size_t i = 0; i < arguments->count; i++) {
-        if (arguments->list[i].kind != XL_ARGUMENT_STRING) {
-            end += arguments->list[i].kind == XL_ARGUMENT_INT ? 4 : 8;
+        const enum xl_argument_kind kind = arguments->list[i].kind;
+        if (kind != XL_ARGUMENT_STRING && kind != XL_ARGUMENT_VIEW) {
+            end += kind == XL_ARGUMENT_INT || kind == XL_ARGUMENT_ERRNO ? 4 : 8;
             continue;
         }
         const uint16_t size = (uint8_t)*end == UINT8_MAX ? XL_NULL_STRING : (uint8_t)*end % 100;

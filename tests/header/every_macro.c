@@ -32,12 +32,24 @@ static void use_levels(int number)
 static void use_fields(int number)
 {
     CROSSLOG_LOG(&net, INFO, "plain");
+    CROSSLOG_AT(&net, number ? CROSSLOG_LEVEL_WARN : CROSSLOG_LEVEL_ERROR, "at %d", number);
+    CROSSLOG_AT(&net, number, "an int");
     CROSSLOG_LOG_WITH(&net, INFO, (crosslog_int("int", -number)), "one field");
     CROSSLOG_LOG_WITH(&net, INFO,
                       (crosslog_uint("uint", 2), crosslog_double("double", 0.25),
                        crosslog_bool("bool", true), crosslog_str("str", "abc"),
                        crosslog_strn("strn", "abc", 2), crosslog_errno("errno", EINTR)),
                       "%d fields", 6);
+}
+
+/* No level that a program may pass is taken for a syslog priority. */
+static int count_enabled(enum crosslog_level l)
+{
+    const struct {
+        __extension__ enum crosslog_level level : 3;
+    } packed = {CROSSLOG_LEVEL_WARN};
+    return crosslog_enabled(&net, l) + crosslog_enabled(&net, packed.level) +
+           crosslog_enabled(&net, CROSSLOG_LEVEL_OFF);
 }
 
 static void use_limits(int round)
@@ -54,7 +66,7 @@ int main(void)
     if (crosslog_open("file=stdout level=trace") != 0)
         return 1;
     use_levels(1);
-    if (crosslog_enabled(&net, CROSSLOG_MIN_LEVEL))
+    if (count_enabled(CROSSLOG_MIN_LEVEL) == 2)
         use_fields(1);
     for (int round = 0; round < 3; round++)
         use_limits(round);

@@ -6,9 +6,12 @@
 
 #include "os/hooks.h"
 #include "os/time.h"
+#include "text/spec.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <syslog.h>
 #include <unistd.h>
 
 /* Enough for the smallest record to fill five pages. */
@@ -126,6 +129,56 @@ static const char *formats_in_one_buffer(int n)
     return text_of("%d:%d", n % 5, n);
 }
 
+static const char *run_time_level(int n)
+{
+    CROSSLOG_AT(NULL, CROSSLOG_LEVEL_INFO + n % 2, "%d %s", n, word(n));
+    return text_of("%d %s", n, word(n));
+}
+
+/* As <crosslog.hpp> makes the call. */
+static const char *view(int n)
+{
+    static struct crosslog_site_v2 site = {.entry = crosslog_log_v2, .level = CROSSLOG_LEVEL_INFO};
+    const char *volatile const format = XL_VIEW_FORMAT;
+    const struct xl_span text = {word(2), (size_t)n % 40};
+    CROSSLOG_ENTRY_(site)(&site, &crosslog_root_gate_v2, format, &text);
+    return text_of("%.*s", (int)text.size, text.data);
+}
+
+static const char *array_of_fields(int n)
+{
+    const struct crosslog_field fields[] = {crosslog_int("a", n), crosslog_int("b", n)};
+    crosslog_log_with(NULL, CROSSLOG_LEVEL_INFO, fields, 1 + (size_t)n % 2, "%d", n);
+    return n % 2 ? text_of("%d a=%d b=%d", n, n, n) : text_of("%d a=%d", n, n);
+}
+
+static const char *by_priority(int n)
+{
+    const char *volatile const format = "%d: %m";
+    errno = EPIPE;
+    crosslog_syslog(n % 2 ? LOG_NOTICE : LOG_DAEMON | LOG_INFO, format, n);
+    return text_of("%d: Broken pipe", n);
+}
+
+static const char *by_stream(int n)
+{
+    static FILE *stream;
+    if (!stream)
+        stream = crosslog_fopen(NULL, CROSSLOG_LEVEL_INFO);
+    fprintf(stream, "%d %s\n", n, word(n));
+    return text_of("%d %s", n, word(n));
+}
+
+static const char *in_a_swapped_context(int n)
+{
+    struct crosslog_context *const context = crosslog_context_new();
+    crosslog_context_swap(context);
+    crosslog_push(crosslog_int("request", n));
+    CROSSLOG_INFO("%d", n);
+    crosslog_context_free(context);
+    return text_of("%d request=%d", n, n);
+}
+
 static const char *run_time_key(int n)
 {
     CROSSLOG_LOG_WITH(NULL, INFO, (crosslog_int(word(n), n)), "key");
@@ -183,6 +236,8 @@ static const struct call direct_calls[] = {
     {"four arguments", four_arguments},
     {"a named logger", named_logger},
     {"one site with many loggers", many_loggers},
+    {"CROSSLOG_AT", run_time_level},
+    {"a string view", view},
 };
 
 static const struct call other_fast_calls[] = {
@@ -199,6 +254,10 @@ static const struct call other_fast_calls[] = {
     {"crosslog_printf", run_time_format},
     {"crosslog_vprintf and crosslog_vlog", wrapped},
     {"several formats in one buffer", formats_in_one_buffer},
+    {"crosslog_log_with", array_of_fields},
+    {"crosslog_syslog with %m", by_priority},
+    {"a stream from crosslog_fopen", by_stream},
+    {"a context that is swapped in", in_a_swapped_context},
 };
 
 static const struct call error_calls[] = {
@@ -227,6 +286,7 @@ static const struct setup fast_setups[] = {
     {"mode=auto", NULL, true},
     {"mode=loop overflow=drop spool=none signals=none", NULL, true},
     {"mode=loop sync=error", NULL, true},
+    {"mode=loop multiline=split time_format=ns", NULL, true},
     {"mode=loop", "file=/dev/null level=debug", true},
     {"mode=loop", "file=/dev/null level=error format=json", true},
     {"mode=loop clock=system", NULL, false},

@@ -1,1 +1,1 @@
-suite_sources += files('accepted.c', 'errors.c', 'layers.c', 'manual.c')
+suite_sources += files('accepted.c', 'errors.c', 'layers.c', 'manual.c', 'shorthand.c')

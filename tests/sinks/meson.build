@@ -1,4 +1,4 @@
 suite_sources += files(
   'durability.c', 'faults.c', 'files.c', 'helpers.c', 'partners.c', 'pipes.c', 'takeover.c',
-  'rotation.c', 'routing.c', 'sweep.c', 'syslog.c',
+  'rotation.c', 'routing.c', 'split.c', 'sweep.c', 'syslog.c',
 )

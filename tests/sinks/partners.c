@@ -171,7 +171,7 @@ static void log_across_a_restart(struct endpoint endpoint, const char *target, l
     /* Its workers may swap batches, so order is left to the tests with collectors of our own. */
     const struct tally tally = tally_file(log_path(), 1, total);
     cr_assert(tally.seen == total && !tally.torn, "%s", describe_tally(tally));
-    const char *const parsed = text_of("Z shop[%d] daemon.info [", getpid());
+    const char *const parsed = text_of(" shop[%d] daemon.info [", getpid());
     cr_assert_eq(count_containing(read_lines(log_path()), parsed), (size_t)total, "%s",
                  read_lines(log_path()).at[0]);
 }

@@ -71,15 +71,21 @@ static const char *body_of(const char *message)
     return message + match.rm_eo;
 }
 
-Test(syslog, messages_follow_rfc_5424)
+static void log_two_messages(const char *target)
 {
     static struct crosslog_logger net = CROSSLOG_LOGGER("net");
-    const int collector = listen_locally(SOCK_DGRAM);
-    open_log("syslog=unix:%s name=shop facility=local3", temp_path("socket"));
+    open_log("syslog=%s name=shop facility=local3", target);
     crosslog_name_thread("worker");
     CROSSLOG_LOG_WITH(&net, WARN, (crosslog_int("port", 443)), "two\nlines");
     CROSSLOG_INFO("日志");
     assert_ok(crosslog_flush(-1));
+}
+
+Test(syslog, messages_over_a_network_follow_rfc_5424)
+{
+    const struct endpoint endpoint = find_endpoint();
+    const int collector = listen_at(endpoint, SOCK_DGRAM);
+    log_two_messages(text_of("udp:%s:%u", endpoint.host, endpoint.port));
 
     const char *message = receive(collector);
     cr_assert_str_eq(body_of(message), "[worker] net: two\\nlines port=443");
@@ -90,10 +96,27 @@ Test(syslog, messages_follow_rfc_5424)
     cr_assert_str_eq(body_of(message), "\xef\xbb\xbf[worker] 日志");
 }
 
-Test(syslog, json_has_no_byte_order_mark)
+Test(syslog, messages_on_a_unix_socket_have_the_bsd_header_in_local_time)
 {
     const int collector = listen_locally(SOCK_DGRAM);
-    open_log("syslog=unix:%s format=json", temp_path("socket"));
+    setenv("TZ", "<+0545>-5:45", 1);
+    set_wall_clock(1799109000); /* 2027-01-05T00:30:00Z */
+    log_two_messages(text_of("unix:%s", temp_path("socket")));
+
+    const char *const message = receive(collector);
+    assert_contains(text_of("^%s", message), "^<156>Jan  5 06:1");
+    const size_t after_time = strlen("<156>Jan  5 06:15:00");
+    cr_assert_str_eq(message + after_time,
+                     text_of(" shop[%d]: [worker] net: two\\nlines port=443", getpid()));
+    cr_assert_str_eq(receive(collector) + after_time,
+                     text_of(" shop[%d]: [worker] 日志", getpid()));
+}
+
+Test(syslog, json_has_no_byte_order_mark)
+{
+    const struct endpoint endpoint = find_endpoint();
+    const int collector = listen_at(endpoint, SOCK_DGRAM);
+    open_log("syslog=udp:%s:%u format=json", endpoint.host, endpoint.port);
     CROSSLOG_INFO("日志");
     cr_assert_eq(body_of(receive(collector))[0], '{');
 }
@@ -107,7 +130,7 @@ Test(syslog, a_unix_stream_gets_a_line_for_each_message)
     assert_ok(crosslog_close());
     const struct lines lines = split_lines(read_fd(accept(listener, NULL, NULL), NULL));
     cr_assert_eq(lines.count, 2);
-    cr_assert_str_eq(body_of(lines.at[1]), "two");
+    cr_assert_str_eq(strstr(lines.at[1], "]: "), "]: two");
 }
 
 Test(syslog, a_slow_local_collector_gets_every_line)

@@ -40,15 +40,15 @@ Test(spool_tool, and_open_recovers_the_same)
     assert_contains(read_file(main_log(), NULL), expected("txt"));
 }
 
-/* A release that plans more must keep those sites out of a version 1 catalog. */
-Test(spool_tool, the_conversions_of_a_version_1_catalog_are_fixed)
+/* A release that plans more must keep those sites out of a version 2 catalog. */
+Test(spool_tool, the_conversions_of_a_version_2_catalog_are_fixed)
 {
     static const struct {
         const char *length, *conversions;
     } sets[] = {
-        {"", "%EFGXcdefgiopsux"}, {"l", "EFGXdefgioux"}, {"hh", "Xdioux"}, {"h", "Xdioux"},
-        {"ll", "Xdioux"},         {"L", "Xdioux"},       {"q", "Xdioux"},  {"j", "Xdioux"},
-        {"z", "Xdioux"},          {"Z", "Xdioux"},       {"t", "Xdioux"},
+        {"", "%EFGXcdefgimopsux"}, {"l", "EFGXdefgioux"}, {"hh", "Xdioux"}, {"h", "Xdioux"},
+        {"ll", "Xdioux"},          {"L", "Xdioux"},       {"q", "Xdioux"},  {"j", "Xdioux"},
+        {"z", "Xdioux"},           {"Z", "Xdioux"},       {"t", "Xdioux"},
     };
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
         for (int letter = '!'; letter <= '~'; letter++) {

@@ -103,7 +103,7 @@ Test(printf, huge_widths_are_counted_and_not_written)
 Test(printf, plans_leave_the_rest_to_the_caller)
 {
     static const char *const formats[] = {
-        "%m", "%n", "%Lf", "%a", "%1$d", "%*2$d", "%ls", "%lc", "%y", "%", "%5%", "%9999999999d",
+        "%#m", "%n", "%Lf", "%a", "%1$d", "%*2$d", "%ls", "%lc", "%y", "%", "%5%", "%9999999999d",
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         cr_assert_eq(xl_plan_size(xl_span_of(formats[i])), 0, "%s", formats[i]);

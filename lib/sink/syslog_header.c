@@ -1,0 +1,61 @@
+#include "sink/syslog_header.h"
+
+#include <sys/utsname.h>
+
+#include "encode/encoder.h"
+#include "os/sys.h"
+#include "text/scan.h"
+#include "text/time.h"
+
+/* A header field is printable ASCII with no space, or "-" for none. */
+static char *put_field(char *out, struct xl_span text, size_t limit)
+{
+    if (text.size == 0)
+        text = XL_SPAN("-");
+    for (size_t i = 0; i < XL_MIN(text.size, limit); i++)
+        *out++ = text.data[i] > ' ' && text.data[i] <= '~' ? text.data[i] : '_';
+    return out;
+}
+
+void xl_syslog_header_init(struct xl_syslog_header *header, const struct xl_sink_settings *wanted,
+                           const struct xl_settings *settings)
+{
+    *header = (struct xl_syslog_header){
+        .is_bsd = wanted->syslog.transport == XL_SYSLOG_UNIX,
+        .local_time = wanted->time == XL_TIME_LOCAL,
+        .tags_by_ident = settings->is_provisional && !settings->has_name,
+        .facility = wanted->syslog.facility,
+    };
+    struct utsname system = {0};
+    XL_SYS_SURE(uname(&system));
+    put_field(header->host, xl_span_of(system.nodename), sizeof header->host - 1);
+    memcpy(header->program, settings->name, sizeof header->program);
+    if (header->is_bsd)
+        xl_zone_load();
+}
+
+char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
+                           const struct xl_line *line)
+{
+    const struct xl_source *const source = line->source;
+    const unsigned facility = source->priority & XL_PRIORITY_HAS_FACILITY
+                                  ? source->priority & XL_PRIORITY_FACILITY
+                                  : header->facility * 8;
+    const bool has_ident = header->tags_by_ident && source->priority && source->logger.size > 0;
+    const struct xl_span tag = has_ident ? source->logger : xl_span_of(header->program);
+    *out++ = '<';
+    out = xl_put_unsigned(out, facility + (unsigned)xl_severity(source));
+    if (header->is_bsd) {
+        out = xl_put_time(xl_put(out, XL_SPAN(">")), "%b %e %T ", line->wall, true, NULL);
+        out = put_field(out, tag, XL_LOGGER_NAME_SIZE);
+        if (!(source->priority & XL_PRIORITY_HIDES_PID))
+            out =
+                xl_put(xl_put_unsigned(xl_put(out, XL_SPAN("[")), line->origin->pid), XL_SPAN("]"));
+        return xl_put(out, XL_SPAN(": "));
+    }
+    out = xl_put_time(xl_put(out, XL_SPAN(">1 ")), XL_RFC_3339("6") " ", line->wall,
+                      header->local_time, NULL);
+    out = xl_put(xl_put(out, xl_span_of(header->host)), XL_SPAN(" "));
+    out = xl_put(put_field(out, tag, XL_NAME_SIZE - 1), XL_SPAN(" "));
+    return xl_put(xl_put_unsigned(out, line->origin->pid), XL_SPAN(" - - "));
+}

@@ -1,0 +1,26 @@
+/*
+ * What comes before a line in a syslog message. Over a network that is the header of RFC 5424. On a
+ * Unix socket it is the older BSD header, as syslog(3) sends it: most local daemons read no other.
+ */
+#pragma once
+
+#include "buffer/line.h"
+#include "settings/settings.h"
+
+struct xl_syslog_header {
+    bool is_bsd;
+    bool local_time;
+    bool tags_by_ident; /* a line of libcrosslog-syslog has its ident for a logger */
+    unsigned facility;
+    char host[65];
+    char program[XL_NAME_SIZE];
+};
+
+enum { XL_SYSLOG_HEADER_ROOM = 256 };
+
+void xl_syslog_header_init(struct xl_syslog_header *header, const struct xl_sink_settings *wanted,
+                           const struct xl_settings *settings);
+
+/* Returns the end. Signal-safe. */
+char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
+                           const struct xl_line *line);
