@@ -3,6 +3,7 @@
  *
  *     http 8080 &
  *     curl http://127.0.0.1:8080/
+ *     curl -H traceparent:00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01 127.0.0.1:8080
  *     kill %1
  *
  * The log is JSON on stderr. Try CROSSLOG="file=http.log level.http=debug format=text".
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -60,6 +62,7 @@ struct client {
     uv_tcp_t socket;
     uv_write_t reply;
     bool replying;
+    struct crosslog_context *context; /* the fields of every line about this request */
     uint64_t id;
     uint64_t began;
     int status;
@@ -73,7 +76,10 @@ static uint64_t requests;
 
 static void free_client(uv_handle_t *handle)
 {
-    free(handle->data);
+    struct client *const client = handle->data;
+    if (client)
+        crosslog_context_free(client->context);
+    free(client);
 }
 
 static void close_client(struct client *client)
@@ -81,11 +87,11 @@ static void close_client(struct client *client)
     uv_close((uv_handle_t *)&client->socket, free_client);
 }
 
-/* Callbacks of many requests take turns on this thread, so each pushes and pops its own id. */
+/* Callbacks of many requests take turns on this thread, so each swaps its own context in. */
 static void on_replied(uv_write_t *reply, int error)
 {
     struct client *const client = reply->data;
-    crosslog_push(crosslog_uint("request", client->id));
+    struct crosslog_context *const previous = crosslog_context_swap(client->context);
     if (error)
         CROSSLOG_LOG_WITH(&http_log, WARN, (crosslog_errno("error", -error)), "reply failed");
     CROSSLOG_LOG_WITH(&access_log, INFO,
@@ -93,7 +99,7 @@ static void on_replied(uv_write_t *reply, int error)
                        crosslog_int("status", client->status), crosslog_bool("sent", !error),
                        crosslog_double("ms", (double)(uv_hrtime() - client->began) / 1e6)),
                       "served");
-    crosslog_pop();
+    crosslog_context_swap(previous);
     close_client(client);
 }
 
@@ -113,13 +119,29 @@ static const char *route(struct client *client, bool complete)
     return found ? "OK" : "Not Found";
 }
 
+/* Adds trace_id and span_id, if the caller sent them. */
+static void join_trace(const char *request)
+{
+    static const char name[] = "\r\ntraceparent:";
+    const char *line = strstr(request, "\r\n");
+    while (line && strncasecmp(line, name, strlen(name)) != 0)
+        line =
+            line[2] == '\r' ? NULL : strstr(line + 2, "\r\n"); /* an empty line ends the headers */
+    const char *const value = line ? line + strlen(name) : NULL;
+    if (value && crosslog_push_traceparent(value, strcspn(value, "\r")) != 0)
+        CROSSLOG_LOG(&http_log, DEBUG, "%s", crosslog_error());
+}
+
 static void respond(struct client *client, bool complete)
 {
     client->id = ++requests;
     client->replying = true;
+    /* These pushes need no pops: they go when the context is freed. */
+    struct crosslog_context *const previous = crosslog_context_swap(client->context);
     crosslog_push(crosslog_uint("request", client->id));
+    join_trace(client->text);
     const char *const reason = route(client, complete);
-    crosslog_pop();
+    crosslog_context_swap(previous);
 
     const int size = snprintf(client->text, sizeof client->text,
                               "HTTP/1.1 %d %s\r\nX-Request-Id: %" PRIu64 "\r\n"
@@ -165,7 +187,7 @@ static void on_connection(uv_stream_t *listener, int error)
         return;
     }
     struct client *const client = calloc(1, sizeof *client);
-    if (!client) {
+    if (!client || !(client->context = crosslog_context_new())) {
         CROSSLOG_LOG(&server_log, FATAL, "out of memory");
         abort();
     }

@@ -146,6 +146,25 @@ Test(http, every_request_has_its_line_after_sigterm, .init = start_server)
     cr_assert(number_in_the_line_saying("stopped", "requests") == REQUESTS);
 }
 
+Test(http, a_request_with_a_traceparent_has_its_ids_and_no_other_does, .init = start_server)
+{
+#define TRACEPARENT "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+    ask("GET / HTTP/1.1\r\nHost: test\r\nTraceparent: " TRACEPARENT "\r\n\r\n");
+    ask("GET / HTTP/1.1\r\ntraceparent: " TRACEPARENT "0\r\n\r\n");
+    ask("GET / HTTP/1.1\r\n\r\n");
+    stop_server();
+    json_t *const served = lines_saying("served");
+    cr_assert(json_array_size(served) == 3);
+    for (size_t i = 0; i < 3; i++) {
+        const json_t *const line = json_array_get(served, i);
+        cr_assert_str_eq(
+            text_of("00-%s-%s-01", text_in(line, "trace_id"), text_in(line, "span_id")),
+            number_in(line, "request") == 1 ? TRACEPARENT : "00---01");
+    }
+    json_decref(served);
+    cr_assert(number_in_the_line_saying("stopping", "request") == 0);
+}
+
 Test(http, one_thread_serves_and_writes_the_log, .init = start_server)
 {
     ask("GET / HTTP/1.1\r\n\r\n");
