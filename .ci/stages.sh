@@ -18,8 +18,8 @@ need_without_starting() (
 
 # What the suite needs in order to skip nothing.
 need_suite() {
-    need_toolchain libcriterion-dev libjansson-dev tzdata jq lnav "$@"
-    need_without_starting logrotate rsyslog systemd
+    need_toolchain g++ libcriterion-dev libjansson-dev tzdata jq lnav mosquitto-clients "$@"
+    need_without_starting logrotate mosquitto rsyslog systemd
 }
 
 # The tree that tests/run builds, for the stages that run its other programs.
@@ -124,6 +124,12 @@ stage_header() {
     need g++ clang lld libclang-rt-14-dev
     build_tests
     tests/header/run .build/tests
+}
+
+stage_cxx() {
+    need clang libclang-rt-14-dev libfmt-dev
+    build_tests
+    tests/cxx/run .build/tests
 }
 
 stage_hosts() {

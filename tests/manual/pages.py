@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: tests/manual/pages.py PAGE...
 
-Compiles each C block of the Markdown pages, and follows each relative link. A block with an
+Compiles each C and C++ block of the Markdown pages, and follows each relative link. A block with an
 #include is a whole file. Any other block goes inside a function, after prelude.h.
 """
 
@@ -14,10 +14,13 @@ from urllib.parse import unquote
 HERE = Path(__file__).resolve().parent
 BLOCK = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.M | re.S)
 COMPILE = [
-    "cc", "-std=gnu11", "-D_GNU_SOURCE=", "-fsyntax-only", "-Werror", "-Wall", "-Wextra",
-    "-Wno-unused", "-Wno-unused-parameter", "-I", HERE, "-I", HERE.parents[1] / "include",
-    "-x", "c", "-",
+    "-fsyntax-only", "-Werror", "-Wall", "-Wextra", "-Wno-unused", "-Wno-unused-parameter",
+    "-I", HERE, "-I", HERE.parents[1] / "include", "-",
 ]
+COMPILERS = {
+    "c": ["cc", "-std=gnu11", "-D_GNU_SOURCE=", "-x", "c"],
+    "cpp": ["g++", "-std=c++20", "-x", "c++"],
+}
 
 
 def line_of(match):
@@ -37,12 +40,13 @@ def anchors_of(page):
 def check_blocks(page):
     """Yields for each block what is wrong with it, or None."""
     for block in BLOCK.finditer(page.read_text(encoding="utf-8")):
-        if block[1] != "c":
+        if block[1] not in COMPILERS:
             continue
         source = f'#line {line_of(block) + 1} "{page}"\n{block[2]}'
         if "#include" not in source:
             source = f'#include "prelude.h"\nint main(int argc, char **argv) {{\n{source}}}\n'
-        result = subprocess.run(COMPILE, input=source, capture_output=True, text=True, check=False)
+        command = COMPILERS[block[1]] + COMPILE
+        result = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
         yield result.stderr if result.returncode else None
 
 
@@ -65,7 +69,7 @@ def main(pages):
     faults = list(filter(None, blocks + links))
     if faults:
         sys.exit("\n".join(faults))
-    print(f"In {len(pages)} pages, {len(blocks)} C blocks compile and {len(links)} links resolve.")
+    print(f"In {len(pages)} pages, {len(blocks)} blocks compile and {len(links)} links resolve.")
 
 
 if __name__ == "__main__":

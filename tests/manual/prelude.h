@@ -19,3 +19,10 @@ extern struct crosslog_logger net;
 extern const char *address;
 extern int port;
 extern bool tls;
+
+#ifdef __cplusplus
+#include <crosslog.hpp>
+#include <string>
+
+extern std::string user;
+#endif
