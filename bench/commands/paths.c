@@ -10,7 +10,13 @@
 
 enum path {
     PLAIN,
+#ifdef HAVE_CXX
+    BRACES,
+    BRACES_VIEW,
+#endif
+    AT_LEVEL,
     PRINTF,
+    SYSLOG,
     WRAPPER,
     MANY_SITES,
     MORE_SITES,
@@ -35,7 +41,13 @@ static const struct {
     bool paired; /* with the row above, which is a fairer match than the first */
 } paths[PATH_COUNT] = {
     [PLAIN] = {.name = "the plain macro"},
+#ifdef HAVE_CXX
+    [BRACES] = {.name = "the C++ macro", .request = log_in_braces},
+    [BRACES_VIEW] = {.name = "the C++ macro, a string_view", .request = log_view_in_braces},
+#endif
+    [AT_LEVEL] = {.name = "CROSSLOG_AT", .request = log_at_level},
     [PRINTF] = {.name = "crosslog_printf", .request = log_by_printf},
+    [SYSLOG] = {.name = "crosslog_syslog", .request = log_by_syslog},
     [WRAPPER] = {.name = "crosslog_vlog in a wrapper", .request = log_by_wrapper},
     [MANY_SITES] = {.name = "10,000 macro sites in turn", .request = log_from_10000_sites},
     [MORE_SITES] = {.name = "100,000 macro sites in turn",

@@ -1,8 +1,20 @@
 #include "loggers/paths.h"
 
 #include <crosslog.h>
+#include <syslog.h>
 
 enum { MOST_SITES = 100000 };
+
+void log_at_level(const struct event *event, long id)
+{
+    static volatile enum crosslog_level level = CROSSLOG_LEVEL_INFO;
+    CROSSLOG_AT(NULL, level, REQUEST_FORMAT, id, event->text, event->status, event->took);
+}
+
+void log_by_syslog(const struct event *event, long id)
+{
+    crosslog_syslog(LOG_NOTICE, REQUEST_FORMAT, id, event->text, event->status, event->took);
+}
 
 void log_by_printf(const struct event *event, long id)
 {

@@ -3,6 +3,12 @@
 
 #include "loggers/logger.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+log_call log_at_level;
+log_call log_by_syslog;
 log_call log_by_printf;
 log_call log_by_wrapper;
 
@@ -14,3 +20,11 @@ log_call log_from_100000_lines;
 
 log_call log_to_named_loggers; /* for WORKLOAD_NAMED */
 log_call log_in_context;       /* for WORKLOAD_CONTEXT */
+
+/* In braces.cpp, which is built where there is a compiler for C++20. */
+log_call log_in_braces;
+log_call log_view_in_braces;
+
+#ifdef __cplusplus
+}
+#endif
