@@ -72,10 +72,11 @@ stage_clang() {
 }
 
 stage_tidy() {
-    need_suite git clang clang-tidy
+    need_suite git clang clang-tidy libfmt-dev
     CC=clang configure clang "${strict[@]}"
     build clang build.ninja
-    files '*.c' | xargs .ci/tidy .build/clang
+    tests/cxx/formats.py 1 1 >.build/clang/formats.inc
+    files '*.c' 'examples/*.cpp' 'bench/loggers/*.cpp' 'tests/cxx/*.cc' | xargs .ci/tidy .build/clang
 }
 
 stage_asan() {

@@ -99,7 +99,7 @@ CROSSLOG_PART_ int crosslog_one_(void)
         sizeof(struct {                                                                            \
             int a_syslog_priority_is_not_a_level_use_crosslog_syslog                               \
                 : CROSSLOG_IS_PRIORITY_(level) ? -1 : 1;                                           \
-        }) > 0, (level), 0)
+        }), (level), 0)
 
 #define crosslog_write(level, ...) crosslog_write(CROSSLOG_NO_PRIORITY_(level), __VA_ARGS__)
 #define crosslog_printf(level, ...) crosslog_printf(CROSSLOG_NO_PRIORITY_(level), __VA_ARGS__)

@@ -159,6 +159,7 @@ struct crosslog_call_ {
 };
 
 /* For the text of an expression. That of a level has a name in it, and that of a priority none. */
+/* NOLINTNEXTLINE(misc-no-recursion): a constexpr function of C++11 has no loops. */
 constexpr bool crosslog_is_bare_number_(const char *text)
 {
     return !*text || ((*text < 'A' || *text == '|') && crosslog_is_bare_number_(text + 1));

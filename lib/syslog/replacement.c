@@ -17,6 +17,8 @@ static _Atomic int log_options;
 static _Atomic int log_facility = -1;
 static _Atomic int log_mask = 0xff;
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those are reserved. */
+
 /* At once, since a daemon may go on to drop its privileges or change its root. */
 void openlog(const char *ident, int options, int facility)
 {
@@ -57,6 +59,8 @@ CROSSLOG_PRINTF_(2, 3) void syslog(int priority, const char *format, ...)
     relay(priority, format, values);
     va_end(values);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* What a fortified program calls. `flag` asks for checks against %n, which never writes here. */
 void __vsyslog_chk(int priority, int flag, const char *format, va_list values)

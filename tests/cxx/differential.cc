@@ -24,6 +24,12 @@ uint64_t below(uint64_t limit)
     return chance()() % limit;
 }
 
+uint64_t any_integer()
+{
+    const uint64_t magnitude = chance()() >> below(64);
+    return below(2) == 0 ? magnitude : -magnitude;
+}
+
 template <typename Real> Real any_real(bool finite)
 {
     using Bits = std::conditional_t<sizeof(Real) == sizeof(uint32_t), uint32_t, uint64_t>;
@@ -62,7 +68,7 @@ template <typename Type> Type any(std::string_view format)
     else if constexpr (std::is_same_v<Type, char>)
         return static_cast<char>(' ' + below(95));
     else if constexpr (std::is_integral_v<Type>)
-        return static_cast<Type>((chance()() >> below(64)) * (below(2) == 0 ? 1 : UINT64_MAX));
+        return static_cast<Type>(any_integer());
     else if constexpr (std::is_same_v<Type, const void *>)
         return reinterpret_cast<Type>(chance()() >> below(64));
     else

@@ -3,7 +3,7 @@
 
 #include "support/support.h"
 
-#define REPLACEMENT BUILD_ROOT "/lib/syslog/libcrosslog-syslog.so"
+#define REPLACEMENT (BUILD_ROOT "/lib/syslog/libcrosslog-syslog.so")
 
 /*
  * Gives this test and its children a /dev and a network of their own, or skips it. Returns a socket

@@ -8,7 +8,7 @@
 static struct child run_preloaded(const char *program, const char *argument)
 {
     const struct child child =
-        run_program(ARGV("env", "LD_PRELOAD=" REPLACEMENT, program, argument));
+        run_program(ARGV("env", text_of("LD_PRELOAD=%s", REPLACEMENT), program, argument));
     assert_exited(child, 0);
     return child;
 }

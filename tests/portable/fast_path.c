@@ -139,7 +139,7 @@ static const char *run_time_level(int n)
 static const char *view(int n)
 {
     static struct crosslog_site_v2 site = {.entry = crosslog_log_v2, .level = CROSSLOG_LEVEL_INFO};
-    const char *volatile const format = XL_VIEW_FORMAT;
+    const char *volatile format = XL_VIEW_FORMAT;
     const struct xl_span text = {word(2), (size_t)n % 40};
     CROSSLOG_ENTRY_(site)(&site, &crosslog_root_gate_v2, format, &text);
     return text_of("%.*s", (int)text.size, text.data);
@@ -154,7 +154,7 @@ static const char *array_of_fields(int n)
 
 static const char *by_priority(int n)
 {
-    const char *volatile const format = "%d: %m";
+    const char *volatile format = "%d: %m";
     errno = EPIPE;
     crosslog_syslog(n % 2 ? LOG_NOTICE : LOG_DAEMON | LOG_INFO, format, n);
     return text_of("%d: Broken pipe", n);
