@@ -101,6 +101,11 @@ build() {
     fi
 }
 
+# run_suite PROGRAM: tests spend half their time waiting, so each core runs two.
+run_suite() {
+    "$1" --jobs $((2 * $(nproc)))
+}
+
 # Debian 12's libuv predates io_uring. This puts conda-forge's in $new_libuv, if it can.
 new_libuv=$PWD/.build/conda/libuv
 fetch_new_libuv() {

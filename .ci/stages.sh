@@ -68,7 +68,7 @@ stage_clang() {
     need_suite clang
     CC=clang configure clang "${strict[@]}"
     build clang
-    .build/clang/tests/suite
+    run_suite .build/clang/tests/suite
 }
 
 stage_tidy() {
@@ -85,7 +85,7 @@ stage_asan() {
     build asan
     # Without these options Criterion lets findings pass, and ASan takes the crash tests' signals.
     ASAN_OPTIONS=abort_on_error=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0 \
-        UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 .build/asan/tests/suite
+        UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 run_suite .build/asan/tests/suite
 }
 
 stage_tsan() {

@@ -9,7 +9,6 @@
 
 #define XL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define XL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define XL_INLINE static inline __attribute__((always_inline))
 #define XL_NOINLINE __attribute__((noinline))
 #define XL_HOT __attribute__((hot, aligned(64)))
 #define XL_PRINTF(string, first) __attribute__((format(printf, string, first)))
@@ -46,6 +45,13 @@
     (__has_feature(address_sanitizer) || __has_feature(memory_sanitizer))
 #else
 #define XL_BUILT_WITH_SANITIZER 0
+#endif
+
+/* Forcing it would take an instrumented build a minute longer to compile, and gain it nothing. */
+#if XL_BUILT_WITH_SANITIZER
+#define XL_INLINE static inline
+#else
+#define XL_INLINE static inline __attribute__((always_inline))
 #endif
 
 enum { XL_CACHE_LINE = 64 };
