@@ -11,3 +11,8 @@ endif()
 
 add_executable(app ../app.c)
 target_link_libraries(app PRIVATE crosslog::crosslog)
+
+# The static library that CMake builds shows its internal names.
+if(NOT BUILD_SHARED_LIBS)
+  target_compile_definitions(app PRIVATE xl_map=own_map)
+endif()
