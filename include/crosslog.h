@@ -374,7 +374,8 @@ CROSSLOG_API_ struct crosslog_context *crosslog_context_current(void);
 
 /**
  * Frees a context, which may be NULL. If this thread has it, the thread's own
- * comes back. Another thread that still has it may log and swap, but not push or pop.
+ * comes back. Another thread that still has it may go on logging, and swap it
+ * out, but must not push, pop or swap it in again.
  *
  * Thread-safe. Not signal-safe. Blocks only as free() does.
  */

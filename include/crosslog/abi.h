@@ -232,5 +232,4 @@ CROSSLOG_INLINE_ struct crosslog_field crosslog_suppressed_(int64_t count)
 /* The constants of <syslog.h> expand to one digit, and are ints like the levels of C. */
 #define CROSSLOG_STRING_(...) #__VA_ARGS__
 #define CROSSLOG_EXPANDED_(...) CROSSLOG_STRING_(__VA_ARGS__)
-#define CROSSLOG_IS_ONE_CHARACTER_(...) (sizeof(CROSSLOG_EXPANDED_(__VA_ARGS__)) == 2)
-#define CROSSLOG_HAS_SYSLOG_H_ CROSSLOG_IS_ONE_CHARACTER_(LOG_NOTICE)
+#define CROSSLOG_HAS_SYSLOG_H_ (sizeof(CROSSLOG_EXPANDED_(LOG_NOTICE)) == 2)

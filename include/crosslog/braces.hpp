@@ -43,6 +43,12 @@ template <typename Value> constexpr kind kind_of()
         return std::is_convertible_v<const Type &, std::string_view> ? kind::view : kind::unknown;
 }
 
+/* Makes the call ambiguous for a function that would take the value only by a conversion. */
+struct any_value {
+    template <typename Value> any_value(const Value &);
+};
+void crosslog_format_as(any_value) = delete;
+
 /* A type's own function comes first, so that an enum can have names. */
 template <typename Value> decltype(auto) resolve(const Value &value)
 {

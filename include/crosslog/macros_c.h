@@ -87,10 +87,18 @@ CROSSLOG_PART_ int crosslog_one_(void)
     (__builtin_types_compatible_p(__typeof__(+(level)), int) &&                                    \
      __builtin_types_compatible_p(__typeof__(1 ? (void *)(0L * (level)) : (int *)0), int *))
 
+#define CROSSLOG_IS_DIGIT_IN_(left, text, right)                                                   \
+    (sizeof(text) == sizeof(left "0" right) && __builtin_strcmp(text, left "0" right) >= 0 &&      \
+     __builtin_strcmp(text, left "9" right) <= 0)
+
+/* Each wrapper macro on the way adds its parentheses. */
+#define CROSSLOG_IS_DIGIT_(text)                                                                   \
+    (CROSSLOG_IS_DIGIT_IN_("", text, "") || CROSSLOG_IS_DIGIT_IN_("(", text, ")") ||               \
+     CROSSLOG_IS_DIGIT_IN_("((", text, "))") || CROSSLOG_IS_DIGIT_IN_("(((", text, ")))"))
+
 #define CROSSLOG_IS_PRIORITY_(level)                                                               \
     (CROSSLOG_HAS_SYSLOG_H_ && CROSSLOG_IS_CONSTANT_(level) &&                                     \
-     ((CROSSLOG_IS_ONE_CHARACTER_(level) &&                                                        \
-       __builtin_strcmp(CROSSLOG_EXPANDED_(level), "9") <= 0) ||                                   \
+     (CROSSLOG_IS_DIGIT_(CROSSLOG_EXPANDED_(level)) ||                                             \
       __builtin_choose_expr(CROSSLOG_IS_CONSTANT_(level), level, 0) > CROSSLOG_LEVEL_OFF))
 
 /* Gives the level. C99 has no static assertion, so the name of a bit-field is the message. */

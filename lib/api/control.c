@@ -4,6 +4,7 @@
 #include <crosslog.h>
 #include <errno.h>
 
+#include "api/fopen.h"
 #include "buffer/loggers.h"
 #include "crash/crash.h"
 #include "drain/schedule.h"
@@ -13,8 +14,15 @@
 #include "os/uring.h"
 #include "text/format.h"
 
+static void before_fork(void)
+{
+    xl_fopen_before_fork();
+    xl_log_before_fork();
+}
+
 static void after_fork_in_child(void)
 {
+    xl_fopen_forked();
     xl_crash_forked();
     xl_signal_pipe_forked();
     xl_log_after_fork_in_child();
@@ -24,7 +32,7 @@ static int fork_watch_error;
 
 static void install_fork_handlers(void)
 {
-    fork_watch_error = xl_at_fork(xl_log_before_fork, xl_log_after_fork, after_fork_in_child);
+    fork_watch_error = xl_at_fork(before_fork, xl_log_after_fork, after_fork_in_child);
 }
 
 /* Also as early as can be: then the handlers of others, which may log, run outside ours. */

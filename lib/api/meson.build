@@ -1,4 +1,4 @@
 sources += files(
-  'context.c', 'control.c', 'hexdump.c', 'inline.c', 'jump.S', 'limits.c', 'log.c', 'printf.c',
-  'shapes.c', 'stdio.c', 'syslog.c', 'traceparent.c',
+  'context.c', 'control.c', 'fopen.c', 'hexdump.c', 'inline.c', 'jump.S', 'limits.c', 'log.c',
+  'printf.c', 'shapes.c', 'syslog.c', 'traceparent.c',
 )

@@ -18,8 +18,20 @@ static struct fork_state {
     struct xl_registry_lock registry; /* which also keeps signals from a half-made child */
     unsigned context;
     bool has_control;
+    bool has_stdio_list;
     bool left_lines;
 } held;
+
+/* So does this. */
+static bool has_streams;
+
+void xl_log_expect_streams(void)
+{
+    struct xl_registry_lock registry;
+    xl_registry_lock(&registry);
+    has_streams = true;
+    xl_registry_unlock(&registry);
+}
 
 void xl_log_before_fork(void)
 {
@@ -37,16 +49,31 @@ void xl_log_before_fork(void)
         }
     }
     xl_registry_lock(&state.registry);
+    /* fflush(NULL) holds the list while it waits for a stream, whose writer may need the registry.
+     */
+    state.has_stdio_list = has_streams && state.has_control;
+    if (state.has_stdio_list) {
+        xl_registry_unlock(&state.registry);
+        xl_stdio_list_lock();
+        xl_registry_lock(&state.registry);
+    }
     held = state;
+}
+
+static void release(bool in_child)
+{
+    const struct fork_state state = held;
+    xl_registry_unlock(&state.registry);
+    if (state.has_stdio_list)
+        xl_stdio_list_unlock(in_child);
+    if (state.has_control)
+        xl_control_unlock();
+    xl_host_restore(state.host);
 }
 
 void xl_log_after_fork(void)
 {
-    const struct fork_state state = held;
-    xl_registry_unlock(&state.registry);
-    if (state.has_control)
-        xl_control_unlock();
-    xl_host_restore(state.host);
+    release(false);
 }
 
 /* `in_use` says that the code which the fork interrupted may return to the inherited memory. */
@@ -85,9 +112,10 @@ void xl_log_after_fork_in_child(void)
     const bool was_at_rest = xl_owner_forked();
     xl_flusher_forked();
     xl_passes.progress.waiters = 0;
+    xl_log.is_being_replaced = false;
     if (xl_log.store)
         renew_log(held.context & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER), was_at_rest);
-    xl_log_after_fork();
+    release(true);
 }
 
 void xl_log_protect_child(struct xl_store *store)

@@ -15,8 +15,9 @@ struct xl_log {
     struct xl_store *_Atomic store;
     _Atomic(enum xl_mode) mode; /* with `adapts`, AUTO while quiet and BACKGROUND while busy */
     _Atomic bool adapts;
-    _Atomic bool drops;            /* overflow=drop */
-    _Atomic bool needs_protection; /* a forked child sets that up at its first line */
+    _Atomic bool drops;                 /* overflow=drop */
+    _Atomic bool needs_protection;      /* a forked child sets that up at its first line */
+    _Atomic uint32_t is_being_replaced; /* a futex: callers wait, or they would find it closed */
 
     struct xl_settings settings; /* as opened */
 };
@@ -180,6 +181,9 @@ void xl_log_watch_exit(void);
 void xl_log_before_fork(void);
 void xl_log_after_fork(void);
 void xl_log_after_fork_in_child(void);
+
+/* Before a FILE is made whose writes log, and so log with stdio's locks held. */
+void xl_log_expect_streams(void);
 
 /* Before a line, if xl_log.needs_protection. */
 void xl_log_protect_child(struct xl_store *store);

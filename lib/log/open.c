@@ -2,6 +2,8 @@
 #include "log/log.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "buffer/loggers.h"
@@ -230,19 +232,13 @@ int xl_log_start(void)
     return error;
 }
 
-static int stop(bool forgets_settings);
-
 static int open_with(const char *text, bool is_provisional)
 {
     static struct xl_settings program;
     program = *preset();
     program.is_provisional = is_provisional;
     int error = xl_settings_parse(&program, text);
-    if (error)
-        return error;
-    /* What went wrong in a provisional log is not this call's failure, unless it is stuck. */
-    error = stop(false);
-    if (!xl_log.store)
+    if (!error)
         error = xl_log_open_with_environment(&program);
     if (error)
         return error;
@@ -256,10 +252,35 @@ static int open_with(const char *text, bool is_provisional)
     return error;
 }
 
+static int stop(bool forgets_settings);
+
+static int replace_provisional(const char *text)
+{
+    /* What went wrong in the old log is not this call's failure, unless it is stuck. */
+    int error = stop(false);
+    if (xl_log.store)
+        return error;
+    error = open_with(text, false);
+    if (!error)
+        return 0;
+    char message[XL_FAILURE_SIZE];
+    (void)snprintf(message, sizeof message, "%s", xl_last_failure());
+    (void)open_with(NULL, true);
+    return xl_fail(error, "%s", message);
+}
+
 int xl_log_open(const char *text)
 {
-    return is_open_for_good() ? xl_fail(-EALREADY, "The log is open already.")
-                              : open_with(text, false);
+    if (is_open_for_good())
+        return xl_fail(-EALREADY, "The log is open already.");
+    if (!xl_log.store)
+        return open_with(text, false);
+    xl_log.is_being_replaced = true;
+    xl_invalidate_fast_path();
+    const int error = replace_provisional(text);
+    xl_log.is_being_replaced = false;
+    xl_futex_wake(&xl_log.is_being_replaced, INT_MAX);
+    return error;
 }
 
 int xl_log_open_provisionally(void)

@@ -151,7 +151,8 @@ static void allow_fast_path(struct xl_thread *writer, uint32_t epoch)
     xl_fast_update_direct(writer);
 }
 
-static void submit(const struct xl_call *call, int host_errno)
+/* False if the log is being replaced, and then it does nothing. */
+static bool submit(const struct xl_call *call, int host_errno)
 {
     const unsigned context = xl_context_enter(XL_IN_LOG_CALL);
     /* Read before all that the fast path depends on, so that a change from here on voids it. */
@@ -168,11 +169,17 @@ static void submit(const struct xl_call *call, int host_errno)
         .flags = xl_logger_below_root(call->gate, xl_call_level(call)) ? XL_RECORD_BELOW_ROOT : 0,
         .body = {.data = on_stack, .size = XL_PAGE_SIZE},
     };
+    /* In this order: a replacement that has just ended has left a store. */
+    if ((xl_log.is_being_replaced && !(context & XL_IN_CONTROL)) ||
+        (!submission.store && xl_log.store)) {
+        xl_context_set(context);
+        return false;
+    }
     if (!submission.store) {
         /* Stderr may block, and a later close is not to wait for that. */
         xl_context_set(context);
         submit_text(&submission);
-        return;
+        return true;
     }
     if (xl_log.needs_protection)
         xl_log_protect_child(submission.store);
@@ -180,6 +187,7 @@ static void submit(const struct xl_call *call, int host_errno)
         submit_text(&submission);
     allow_fast_path(xl_self, epoch);
     xl_context_set(context);
+    return true;
 }
 
 void xl_submit(const struct xl_call *call)
@@ -191,7 +199,8 @@ void xl_submit(const struct xl_call *call)
     const struct xl_host_state host = xl_host_save();
     xl_tsan_before_callbacks();
     xl_park_if_ending();
-    submit(call, host.error);
+    while (!submit(call, host.error))
+        xl_futex_wait(&xl_log.is_being_replaced, true, XL_NEVER);
     xl_host_restore(host);
 }
 

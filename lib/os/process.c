@@ -14,6 +14,9 @@
 #include <sys/single_threaded.h>
 
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *library);
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
 #endif
 
 #include "os/deadlines.h"
@@ -181,5 +184,21 @@ int xl_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(v
     return -__register_atfork(before, in_parent, in_child, NULL);
 #else
     return -pthread_atfork(before, in_parent, in_child);
+#endif
+}
+
+void xl_stdio_list_lock(void)
+{
+#ifdef __GLIBC__
+    _IO_list_lock();
+#endif
+}
+
+void xl_stdio_list_unlock(bool in_child)
+{
+#ifdef __GLIBC__
+    (in_child ? _IO_list_resetlock : _IO_list_unlock)();
+#else
+    (void)in_child;
 #endif
 }

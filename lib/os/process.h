@@ -55,3 +55,10 @@ void xl_barrier_prepare(void);
 
 /* pthread_atfork(), for handlers that stay registered during exit. 0 or a negative errno. */
 int xl_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+/*
+ * stdio's lock on its list of streams, which fork() takes after the handlers have run. These do
+ * nothing where the C library keeps that lock to itself.
+ */
+void xl_stdio_list_lock(void);
+void xl_stdio_list_unlock(bool in_child);

@@ -21,8 +21,6 @@ void xl_read_small_file(const char *path, char *text, size_t size)
     text[XL_MAX(length, 0)] = '\0';
 }
 
-enum { MESSAGE_SIZE = 1024 };
-
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static bool have_key;
@@ -40,7 +38,7 @@ static char *own_message(void)
         return NULL;
     char *message = pthread_getspecific(key);
     if (!message) {
-        message = XL_ALLOC(calloc(1, MESSAGE_SIZE));
+        message = XL_ALLOC(calloc(1, XL_FAILURE_SIZE));
         if (message && pthread_setspecific(key, message) != 0) {
             free(message);
             message = NULL;
@@ -53,7 +51,7 @@ int xl_fail(int error, const char *format, ...)
 {
     const int host_errno = errno;
     /* By way of a copy, since a message may quote the one before it. */
-    char text[MESSAGE_SIZE];
+    char text[XL_FAILURE_SIZE];
     va_list values;
     va_start(values, format);
     (void)vsnprintf(text, sizeof text, format, values);

@@ -52,3 +52,6 @@ int xl_fail(int error, const char *format, ...) XL_PRINTF(2, 3);
 
 /* Never NULL. */
 const char *xl_last_failure(void);
+
+/* The most that such a message takes. */
+enum { XL_FAILURE_SIZE = 1024 };

@@ -50,27 +50,35 @@ static struct phrase suggest_key_for(struct xl_span value)
     return phrase;
 }
 
-static struct phrase suggest_value(const struct xl_key *key, struct xl_span value)
+const char *xl_nearest_word(const struct xl_key *key, struct xl_span value)
 {
     struct xl_guess guess = {.typed = value};
     for (const struct xl_word *word = key->words; word && word->spellings[0]; word++)
         for (const char *const *spelling = word->spellings; *spelling; spelling++)
             xl_guess_consider(&guess, *spelling);
-    if (!guess.best)
+    return guess.best;
+}
+
+static struct phrase suggest_value(const struct xl_key *key, struct xl_span value)
+{
+    const char *const nearest = xl_nearest_word(key, value);
+    if (!nearest)
         return suggest_key_for(value);
     struct phrase phrase = {""};
-    append(&phrase, " Did you mean %s?", guess.best);
+    append(&phrase, " Did you mean %s?", nearest);
     return phrase;
 }
 
 const char *xl_key_known_elsewhere_as(struct xl_span name)
 {
     static const char *const synonyms[][2] = {
-        {"max_size", "rotate"}, {"maxsize", "rotate"},  {"max_files", "keep"},
-        {"backups", "keep"},    {"path", "file"},       {"filename", "file"},
-        {"output", "file"},     {"verbosity", "level"}, {"severity", "level"},
-        {"threshold", "level"}, {"log", "level"},       {"root", "level"},
-        {"default", "level"},   {"all", "level"},
+        {"max_size", "rotate"},  {"maxsize", "rotate"},  {"max_files", "keep"},
+        {"backups", "keep"},     {"path", "file"},       {"filename", "file"},
+        {"output", "file"},      {"verbosity", "level"}, {"severity", "level"},
+        {"threshold", "level"},  {"log", "level"},       {"root", "level"},
+        {"default", "level"},    {"all", "level"},       {"flush_on", "sync"},
+        {"flush_level", "sync"}, {"console", "file"},    {"stdout", "file"},
+        {"stderr", "file"},
     };
     for (size_t i = 0; i < XL_LENGTH(synonyms); i++)
         if (xl_is_word(name, synonyms[i][0]))

@@ -332,17 +332,30 @@ int xl_settings_parse(struct xl_settings *settings, const char *text)
     return apply_text(&(struct layer){.process = settings, .sink = &settings->sink}, text);
 }
 
+/* The defaults of syslog(3). */
+static void follow_libc(struct xl_settings *settings, uint64_t given)
+{
+    struct xl_sink_settings *const sink = &settings->sink;
+    if (sink->target != XL_TARGET_UNSET)
+        return;
+    /* Programs log and then exec, and only the same command line would recover a socket's lines. */
+    if (settings->mode == XL_MODE_AUTO && !(given & bit_of(XL_KEY_MODE)))
+        settings->mode = XL_MODE_UNBUFFERED;
+    if (sink->syslog.transport == XL_SYSLOG_NONE && !(given & bit_of(XL_KEY_SYSLOG))) {
+        xl_store_syslog(&sink->syslog, sizeof sink->syslog, XL_SPAN("/dev/log"));
+        /* Such a program expects no output, and its descriptor 2 may be a client or a data file. */
+        sink->fails_silently = true;
+    }
+}
+
 int xl_settings_finish(struct xl_settings *settings, struct xl_environment *environment)
 {
     environment->given = 0;
     apply_text(&(struct layer){settings, &settings->sink, environment, settings->env},
                settings->env[0] ? secure_getenv(settings->env) : NULL);
     drop_overridden(&settings->sink, environment->given);
-    const bool has_destination = settings->sink.target != XL_TARGET_UNSET ||
-                                 settings->sink.syslog.transport != XL_SYSLOG_NONE ||
-                                 (environment->given & bit_of(XL_KEY_SYSLOG));
-    if (settings->is_provisional && !has_destination)
-        xl_store_syslog(&settings->sink.syslog, sizeof settings->sink.syslog, XL_SPAN("/dev/log"));
+    if (settings->is_provisional)
+        follow_libc(settings, environment->given);
     return check_together(&settings->sink);
 }
 

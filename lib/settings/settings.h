@@ -96,6 +96,7 @@ struct xl_sink_settings {
     bool splits_lines;         /* `multiline=split` */
     bool source;               /* show file, line and function */
     bool pid;
+    bool fails_silently; /* stderr is not told */
 
     uint64_t rotate; /* bytes, or 0 */
     enum xl_period every;

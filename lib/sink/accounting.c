@@ -210,7 +210,7 @@ bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t 
 static void complain(struct xl_sink *sink, const char *action, int error)
 {
     const int64_t now = xl_monotonic();
-    if (sink->is_stderr || now < sink->next_complaint)
+    if (sink->fails_silently || now < sink->next_complaint)
         return;
     sink->next_complaint = now + XL_COMPLAINT_INTERVAL;
     char room[XL_SINK_NAME_SIZE + 128];

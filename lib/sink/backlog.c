@@ -231,7 +231,7 @@ bool xl_sinks_take_released(void)
 static void say(const struct xl_sink *sink, uint64_t count, const char *fate)
 {
     char room[XL_SINK_NAME_SIZE + 128];
-    if (count > 0 && !sink->is_stderr)
+    if (count > 0 && !sink->fails_silently)
         xl_write_to_stderr(xl_format(room, sizeof room, "crosslog: %s %" PRIu64 " line%s for %s\n",
                                      fate, count, count == 1 ? "" : "s", sink->name),
                            XL_AT_ONCE);

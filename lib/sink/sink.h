@@ -90,6 +90,7 @@ struct xl_sink {
     int last_error;
     _Atomic int64_t next_complaint;
     bool is_stderr;
+    bool fails_silently; /* stderr is not told */
 
     char name[XL_SINK_NAME_SIZE]; /* for messages */
 };

@@ -7,13 +7,21 @@
 #include "text/scan.h"
 #include "text/time.h"
 
-/* A header field is printable ASCII with no space, or "-" for none. */
+/* A field of RFC 5424 is printable ASCII with no space, or "-" for none. */
 static char *put_field(char *out, struct xl_span text, size_t limit)
 {
     if (text.size == 0)
         text = XL_SPAN("-");
     for (size_t i = 0; i < XL_MIN(text.size, limit); i++)
         *out++ = text.data[i] > ' ' && text.data[i] <= '~' ? text.data[i] : '_';
+    return out;
+}
+
+/* Filters match the tag as syslog(3) sends it, so only control characters are replaced. */
+static char *put_tag(char *out, struct xl_span tag)
+{
+    for (size_t i = 0; i < XL_MIN(tag.size, (size_t)XL_LOGGER_NAME_SIZE); i++)
+        *out++ = (unsigned char)tag.data[i] >= ' ' ? tag.data[i] : '_';
     return out;
 }
 
@@ -47,7 +55,7 @@ char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
     out = xl_put_unsigned(out, facility + (unsigned)xl_severity(source));
     if (header->is_bsd) {
         out = xl_put_time(xl_put(out, XL_SPAN(">")), "%b %e %T ", line->wall, true, NULL);
-        out = put_field(out, tag, XL_LOGGER_NAME_SIZE);
+        out = put_tag(out, tag);
         if (!(source->priority & XL_PRIORITY_HIDES_PID))
             out =
                 xl_put(xl_put_unsigned(xl_put(out, XL_SPAN("[")), line->origin->pid), XL_SPAN("]"));

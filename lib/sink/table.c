@@ -86,6 +86,7 @@ static int open_sink(unsigned index, bool syslog, const struct xl_sink_settings 
     if (!error)
         error = open_buffers(sink, wanted, settings);
     sink->route = route_of(sink);
+    sink->fails_silently = sink->is_stderr || wanted->fails_silently;
     sink->is_unbuffered = settings->mode == XL_MODE_UNBUFFERED;
     if (error)
         release(sink);

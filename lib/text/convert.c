@@ -143,6 +143,10 @@ static void write_character(struct xl_output *output, const struct xl_spec *spec
 {
     char bytes[4] = {(char)value};
     const size_t size = spec->bits == 64 ? xl_utf8_encode(bytes, (uint32_t)value) : 1;
+    /* Where std::format would throw. */
+    if ((spec->flags & XL_FLAG_BRACES) &&
+        (uint32_t)value - (uint32_t)INT8_MIN > UINT8_MAX - INT8_MIN)
+        bytes[0] = '?';
     write_field(output, spec, XL_SPAN(""), (struct xl_span){bytes, size}, false);
 }
 
@@ -253,8 +257,11 @@ static struct notation round_for(struct xl_decimal *decimal, struct xl_real real
     if (spec->conversion == XL_SHORTEST && spec->precision < 0)
         return round_shortest(decimal, real, spec->bits == 32);
     xl_decimal_expand(decimal, real.mantissa, real.exponent);
-    if (spec->conversion == 'g' || spec->conversion == 'G' || spec->conversion == XL_SHORTEST)
+    if (spec->conversion == 'g' || spec->conversion == 'G')
         return round_general(decimal, precision, spec->flags);
+    /* Without a presentation, `#` keeps the point but not the zeros. */
+    if (spec->conversion == XL_SHORTEST)
+        return round_general(decimal, precision, XL_FLAG_BRACES);
     const bool scientific = spec->conversion == 'e' || spec->conversion == 'E';
     xl_decimal_round(decimal, precision + (scientific ? 1 : decimal->point));
     return (struct notation){scientific, precision};

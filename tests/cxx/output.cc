@@ -8,6 +8,19 @@ namespace shop
 {
 enum class size : char { small = 65 };
 enum state { open, paid };
+enum color { red = 1 };
+
+struct id {
+    id(int from) : number(1000 + from)
+    {
+    }
+    int number;
+};
+
+static int crosslog_format_as(id it)
+{
+    return it.number;
+}
 
 struct order {
     int id;
@@ -73,6 +86,7 @@ void use_each_type(checked_log &log)
     EXPECT("65 0x41 paid  5", "{} {:#x} {:5} {}", shop::size::small, shop::size::small, shop::paid,
            order.items);
     EXPECT("an order with a long name, number 7", "{}", order);
+    EXPECT("1001 1", "{} {}", shop::id(1), shop::red);
     EXPECT("a\\x00b||", "{}|{}|", std::string("a\0b", 3), std::string_view());
     EXPECT("b a b", "{1} {0} {1}", 'a', 'b');
     EXPECT("1 2 3 4 5 6 7 8 9 10 11 x", "{} {} {} {} {} {} {} {} {} {} {} {}", 1, 2L, 3U, 4.0, 5.0F,
@@ -103,6 +117,7 @@ void follow_the_standard(checked_log &log)
            -0.0, 0.1F, 1e23);
     EXPECT("1. 1.e+20 3.14 1.2e+02 1.0e+02", "{:#} {:#} {:.3} {:.2} {:#.2g}", 1.0, 1e20, 3.14159,
            123.0, 99.9);
+    EXPECT("1. 1.00 ? ?", "{:#.3} {:#.3g} {:c} {:c}", 1.0, 1.0, 0x263a, -129);
     EXPECT("+0001.5|1.5    |   -inf|  INF", "{:+07}|{:<07}|{:07}|{:5F}", 1.5, 1.5, -infinity,
            infinity);
     EXPECT("+1 0x1 200|   A|A   |  65", "{:+} {:#x} {:d}|{:4c}|{:4}|{:4d}", 1U, true, '\310', 65,

@@ -1,5 +1,7 @@
 /* libcrosslog-syslog.so, beside the C library that it replaces. */
+#include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "migration/namespace.h"
 
@@ -38,8 +40,8 @@ Test(replacement, it_takes_its_settings_from_the_environment)
            text_of("file=%s pattern='{level} {logger}: {message}' info second=off", log_path()), 1);
     run_preloaded(PROGRAMS "fortified", NULL);
     cr_assert_str_eq(read_file(log_path(), NULL),
-                     "INFO  first: notice has 5\nFATAL First: own facility\n"
-                     "INFO  First: a mask is a set\nERROR after closelog\n");
+                     "INFO  first d\u00e6mon: notice has 5\nFATAL First d\u00e6mon: own facility\n"
+                     "INFO  First d\u00e6mon: a mask is a set\nERROR after closelog\n");
     cr_assert_str_eq(received(collector), "");
 }
 
@@ -62,6 +64,41 @@ Test(replacement, lines_that_an_immediate_exit_leaves_come_back)
     assert_contains(lines.at[20000], "recovered");
     for (size_t i = 0; i < 20000; i++)
         MUST(strcmp(lines.at[i], text_of("line %zu", i)) == 0);
+}
+
+Test(replacement, with_no_settings_an_immediate_exit_leaves_no_line)
+{
+    struct pollfd collector = {enter_private_namespace(), POLLIN, 0};
+    const struct child child = start_program(
+        ARGV("env", text_of("LD_PRELOAD=%s", REPLACEMENT), PROGRAMS "fortified", "burst"));
+    for (size_t count = 0; count < 20000;) {
+        cr_assert_eq(poll(&collector, 1, PATIENCE_MS), 1, "only %zu lines came", count);
+        char text[100] = "";
+        MUST(read(collector.fd, text, sizeof text - 1) > 0);
+        MUST(strcmp(strstr(text, "line"), text_of("line %zu", count++)) == 0);
+    }
+    assert_exited(finish_child(child), 0);
+}
+
+Test(replacement, with_no_settings_and_no_daemon_it_is_as_silent_as_glibc)
+{
+    enter_private_namespace();
+    cr_assert_eq(unlink("/dev/log"), 0);
+    cr_assert_str_eq(run_preloaded(PROGRAMS "fortified", NULL).err,
+                     run_program(ARGV(PROGRAMS "fortified")).err);
+}
+
+Test(replacement, no_line_is_lost_while_the_program_opens_the_log)
+{
+    enter_private_namespace();
+    setenv("CROSSLOG", text_of("file=%s format=raw", log_path()), 1);
+    for (int i = 0; i < 10; i++) {
+        write_file(log_path(), "");
+        const struct child child = run_program(ARGV(PROGRAMS "reopening"));
+        assert_exited(child, 0);
+        cr_assert_str_eq(child.err, "");
+        cr_assert_eq(count_lines(log_path()), strtoul(child.out, NULL, 10));
+    }
 }
 
 Test(replacement, a_program_that_links_it_can_still_open_the_log)

@@ -1,5 +1,8 @@
 /* crosslog_fopen(). */
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "fields/expect.h"
 
@@ -87,4 +90,73 @@ Test(stream, threads_can_share_one)
         const long number = strtol(lines.at[i], NULL, 10);
         MUST(strcmp(lines.at[i], text_of("%ld and %ld", number, number)) == 0);
     }
+}
+
+static void begin_a_line(int number, void *stream)
+{
+    (void)number;
+    fputs("another thread's", stream);
+}
+
+static int fork_amid_lines(void *unused)
+{
+    (void)unused;
+    open_log("format=raw");
+    FILE *const own = crosslog_fopen(NULL, CROSSLOG_LEVEL_INFO);
+    FILE *const other = crosslog_fopen(NULL, CROSSLOG_LEVEL_INFO);
+    run_team(1, begin_a_line, other);
+    fputs("the forking thread's", own);
+    if (fork() == 0) {
+        fputs("the child's\n", own);
+        return 0;
+    }
+    MUST(wait(NULL) > 0);
+    fputs(" line\n", other);
+    return 0;
+}
+
+Test(stream, a_fork_neither_repeats_nor_loses_an_unfinished_line)
+{
+    assert_exited(run_child(fork_amid_lines, NULL), 0);
+    cr_assert_str_eq(read_file(log_path(), NULL),
+                     "the forking thread's\nthe child's\nanother thread's line\n");
+}
+
+static _Atomic bool has_forked;
+
+static void print_one(int number, void *stream)
+{
+    fprintf(stream, "%d\n", number);
+}
+
+/* Each line is a thread's first, which needs the lock that a fork holds. */
+static void print_or_flush(int number, void *stream)
+{
+    while (!has_forked) {
+        if (number == 0)
+            run_team(1, print_one, stream);
+        else
+            fflush(NULL);
+    }
+}
+
+static int fork_beside_a_stream(void *unused)
+{
+    (void)unused;
+    open_log("format=raw");
+    struct team *const team =
+        start_team(2, print_or_flush, crosslog_fopen(NULL, CROSSLOG_LEVEL_INFO));
+    for (int i = 0; i < 300; i++) {
+        if (fork() == 0)
+            _exit(fflush(NULL));
+        MUST(wait(NULL) > 0);
+    }
+    has_forked = true;
+    join_team(team);
+    return 0;
+}
+
+Test(stream, a_fork_does_not_hang_while_one_thread_writes_and_another_flushes_all_streams)
+{
+    assert_exited(run_child(fork_beside_a_stream, NULL), 0);
 }

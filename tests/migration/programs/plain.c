@@ -33,7 +33,7 @@ int main(int argc, char **argv)
     syslog(LOG_DEBUG, "before openlog: %m");
     int faults = errno != ENOENT;
 
-    char ident[] = "first";
+    char ident[] = "first d\xc3\xa6mon";
     openlog(ident, LOG_PID, LOG_LOCAL3);
     wrapper(LOG_NOTICE, "%s has %d", "notice", 5);
     ident[0] = 'F';

@@ -2,11 +2,14 @@
  * crosslog_fopen(). The stream is unbuffered, so the start of an unfinished line is here and not
  * in stdio, and exit can log it without taking a lock that another thread may hold.
  */
+#include "api/fopen.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "api/printf.h"
+#include "os/lock.h"
 
 /* An unfinished line is logged once it is as long as `max_line` can be. */
 enum { LONGEST_LINE = 1 << 20 };
@@ -15,7 +18,8 @@ enum { LONGEST_LINE = 1 << 20 };
 struct stream {
     struct stream *next;
     _Atomic bool is_open;
-    _Atomic bool is_busy; /* whoever set it owns the unfinished line; exit never clears it */
+    _Atomic bool is_busy;    /* whoever set it owns the unfinished line; exit never clears it */
+    _Atomic uint32_t writer; /* the mark of the thread that left one unfinished, or 0 */
     struct crosslog_logger logger;
     enum crosslog_level level;
     char *line;
@@ -47,6 +51,7 @@ static void log_unfinished(struct stream *stream)
     if (stream->size > 0)
         log_line(stream, (struct xl_span){stream->line, stream->size});
     stream->size = 0;
+    atomic_store_explicit(&stream->writer, 0, memory_order_relaxed);
 }
 
 /* Without room to join them, the parts of a line are logged one by one. */
@@ -67,6 +72,7 @@ static void append(struct stream *stream, struct xl_span part)
     }
     xl_copy(stream->line + stream->size, part.data, part.size);
     stream->size = size;
+    atomic_store_explicit(&stream->writer, xl_own_mark(), memory_order_relaxed);
 }
 
 static ssize_t write_text(void *cookie, const char *data, size_t size)
@@ -112,6 +118,29 @@ __attribute__((destructor(102))) static void log_unfinished_at_exit(void)
             log_unfinished(stream);
 }
 
+void xl_fopen_before_fork(void)
+{
+    for (struct stream *stream = streams; stream; stream = stream->next) {
+        if (stream->writer == xl_own_mark() && !atomic_exchange(&stream->is_busy, true)) {
+            log_unfinished(stream);
+            stream->is_busy = false;
+        }
+    }
+}
+
+void xl_fopen_forked(void)
+{
+    for (struct stream *stream = streams; stream; stream = stream->next) {
+        /* Its writer may have been between realloc() and storing the result. */
+        if (atomic_exchange(&stream->is_busy, false)) {
+            stream->line = NULL;
+            stream->room = 0;
+        }
+        stream->size = 0;
+        stream->writer = 0;
+    }
+}
+
 static struct stream *claim_stream(void)
 {
     for (struct stream *stream = streams; stream; stream = stream->next)
@@ -134,6 +163,7 @@ static FILE *open_stream(struct crosslog_logger *logger, enum crosslog_level lev
         return NULL;
     stream->logger.gate_ = crosslog_gate_of_(logger);
     stream->level = level;
+    xl_log_expect_streams();
     FILE *const file = fopencookie(
         stream, "w", (cookie_io_functions_t){.write = write_text, .close = close_stream});
     if (file)
