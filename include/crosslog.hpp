@@ -56,8 +56,7 @@ inline crosslog_field crosslog_str(const char *key, std::string_view text) noexc
     return crosslog_strn(key, text.empty() ? "" : text.data(), text.size());
 }
 
-/* Everything here is thread-safe as the C calls are, is not signal-safe, and blocks only briefly.
- */
+/* All of this is thread-safe as the C calls are, is not signal-safe, and blocks only briefly. */
 namespace crosslog
 {
 
@@ -93,8 +92,7 @@ class scope
     size_t count_;
 };
 
-/* Owns a crosslog_context. Without memory it throws std::bad_alloc, or aborts if it cannot throw.
- */
+/* Owns a crosslog_context. Without memory it throws std::bad_alloc, or aborts if it cannot. */
 class context
 {
   public:
@@ -146,8 +144,7 @@ class context
     crosslog_context *object_;
 };
 
-/* Swaps a context in, and the thread's previous one back at its end. It must not span a co_await.
- */
+/* Swaps a context in, and the previous one back at its end. It must not span a co_await. */
 class context_scope
 {
   public:

@@ -56,7 +56,8 @@ void crosslog_relay_open_v2(void)
 {
     /* After a failure, lines go to stderr, as they do for any log that is closed. */
     static _Atomic bool has_failed;
-    if (XL_LIKELY(xl_log.store) || has_failed)
+    /* An open has its store before it has its levels. */
+    if (XL_LIKELY(xl_log.store && !xl_log.holds_callers) || has_failed)
         return;
     const int error = xl_open_for_relay();
     if (error && error != -EDEADLK)

@@ -49,8 +49,7 @@ void xl_log_before_fork(void)
         }
     }
     xl_registry_lock(&state.registry);
-    /* fflush(NULL) holds the list while it waits for a stream, whose writer may need the registry.
-     */
+    /* fflush(NULL) holds the list and waits for a stream, whose writer may need the registry. */
     state.has_stdio_list = has_streams && state.has_control;
     if (state.has_stdio_list) {
         xl_registry_unlock(&state.registry);
@@ -112,7 +111,7 @@ void xl_log_after_fork_in_child(void)
     const bool was_at_rest = xl_owner_forked();
     xl_flusher_forked();
     xl_passes.progress.waiters = 0;
-    xl_log.is_being_replaced = false;
+    xl_log.holds_callers = false;
     if (xl_log.store)
         renew_log(held.context & (XL_IN_LOG_CALL | XL_IN_DRAIN | XL_IN_HANDLER), was_at_rest);
     release(true);

@@ -15,9 +15,9 @@ struct xl_log {
     struct xl_store *_Atomic store;
     _Atomic(enum xl_mode) mode; /* with `adapts`, AUTO while quiet and BACKGROUND while busy */
     _Atomic bool adapts;
-    _Atomic bool drops;                 /* overflow=drop */
-    _Atomic bool needs_protection;      /* a forked child sets that up at its first line */
-    _Atomic uint32_t is_being_replaced; /* a futex: callers wait, or they would find it closed */
+    _Atomic bool drops;             /* overflow=drop */
+    _Atomic bool needs_protection;  /* a forked child sets that up at its first line */
+    _Atomic uint32_t holds_callers; /* a futex, set while a provisional log opens or is replaced */
 
     struct xl_settings settings; /* as opened */
 };

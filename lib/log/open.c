@@ -269,23 +269,35 @@ static int replace_provisional(const char *text)
     return xl_fail(error, "%s", message);
 }
 
+static void hold_callers(void)
+{
+    xl_log.holds_callers = true;
+    xl_invalidate_fast_path();
+}
+
+static int release_callers(int result)
+{
+    xl_log.holds_callers = false;
+    xl_futex_wake(&xl_log.holds_callers, INT_MAX);
+    return result;
+}
+
 int xl_log_open(const char *text)
 {
     if (is_open_for_good())
         return xl_fail(-EALREADY, "The log is open already.");
     if (!xl_log.store)
         return open_with(text, false);
-    xl_log.is_being_replaced = true;
-    xl_invalidate_fast_path();
-    const int error = replace_provisional(text);
-    xl_log.is_being_replaced = false;
-    xl_futex_wake(&xl_log.is_being_replaced, INT_MAX);
-    return error;
+    hold_callers();
+    return release_callers(replace_provisional(text));
 }
 
 int xl_log_open_provisionally(void)
 {
-    return xl_log.store ? 0 : open_with(NULL, true);
+    if (xl_log.store)
+        return 0;
+    hold_callers();
+    return release_callers(open_with(NULL, true));
 }
 
 void xl_log_say(const char *text)

@@ -151,7 +151,7 @@ static void allow_fast_path(struct xl_thread *writer, uint32_t epoch)
     xl_fast_update_direct(writer);
 }
 
-/* False if the log is being replaced, and then it does nothing. */
+/* False if the log holds callers, and then it does nothing. */
 static bool submit(const struct xl_call *call, int host_errno)
 {
     const unsigned context = xl_context_enter(XL_IN_LOG_CALL);
@@ -170,7 +170,7 @@ static bool submit(const struct xl_call *call, int host_errno)
         .body = {.data = on_stack, .size = XL_PAGE_SIZE},
     };
     /* In this order: a replacement that has just ended has left a store. */
-    if ((xl_log.is_being_replaced && !(context & XL_IN_CONTROL)) ||
+    if ((xl_log.holds_callers && !(context & XL_IN_CONTROL)) ||
         (!submission.store && xl_log.store)) {
         xl_context_set(context);
         return false;
@@ -200,7 +200,7 @@ void xl_submit(const struct xl_call *call)
     xl_tsan_before_callbacks();
     xl_park_if_ending();
     while (!submit(call, host.error))
-        xl_futex_wait(&xl_log.is_being_replaced, true, XL_NEVER);
+        xl_futex_wait(&xl_log.holds_callers, true, XL_NEVER);
     xl_host_restore(host);
 }
 

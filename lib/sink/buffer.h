@@ -20,8 +20,7 @@ enum {
     XL_BUFFER_LINES = XL_BACKLOG_LINES + XL_BATCH_LINES,
 };
 
-/* A message that is split ends within this many lines, and stops splitting after this many bytes.
- */
+/* A split message ends within this many lines, and stops splitting after this many bytes. */
 enum { XL_SPLIT_LINES = 1024, XL_SPLIT_SIZE = 256 * 1024 };
 
 /* How many times that a buffer may grow to. */
