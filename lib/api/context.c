@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "buffer/fast.h"
+#include "buffer/registry.h"
 #include "log/log.h"
 #include "os/host.h"
 #include "os/sys.h"
@@ -86,7 +87,7 @@ static void assign(struct crosslog_context *to, const struct crosslog_context *f
 XL_INLINE void context_changed(struct xl_identity *identity)
 {
     if (XL_UNLIKELY(identity->object))
-        assign(identity->object, &identity->copy);
+        assign(identity->object, identity->copy);
     identity_changed();
 }
 
@@ -159,16 +160,27 @@ struct crosslog_context *crosslog_context_current(void)
     return xl_thread_is_registered() ? xl_self->identity->object : NULL;
 }
 
+static XL_NOINLINE bool make_copy(struct xl_identity *identity)
+{
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    identity->copy = xl_registry_allocate(sizeof *identity->copy);
+    xl_registry_unlock(&held);
+    return identity->copy;
+}
+
 struct crosslog_context *crosslog_context_swap(struct crosslog_context *context)
 {
     struct crosslog_context *const previous = crosslog_context_current();
     if ((!context && !previous) || register_thread())
         return NULL;
     struct xl_identity *const identity = xl_self->identity;
+    if (XL_UNLIKELY(!identity->copy) && !make_copy(identity))
+        return NULL;
     if (context)
-        assign(&identity->copy, context);
+        assign(identity->copy, context);
     identity->object = context;
-    atomic_store_explicit(&identity->current, context ? &identity->copy : &identity->own,
+    atomic_store_explicit(&identity->current, context ? identity->copy : &identity->own,
                           memory_order_release);
     identity_changed();
     return previous;
