@@ -124,9 +124,9 @@ static void join_trace(const char *request)
 {
     static const char name[] = "\r\ntraceparent:";
     const char *line = strstr(request, "\r\n");
+    /* An empty line ends the headers. */
     while (line && strncasecmp(line, name, strlen(name)) != 0)
-        line =
-            line[2] == '\r' ? NULL : strstr(line + 2, "\r\n"); /* an empty line ends the headers */
+        line = line[2] == '\r' ? NULL : strstr(line + 2, "\r\n");
     const char *const value = line ? line + strlen(name) : NULL;
     if (value && crosslog_push_traceparent(value, strcspn(value, "\r")) != 0)
         CROSSLOG_LOG(&http_log, DEBUG, "%s", crosslog_error());

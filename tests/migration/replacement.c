@@ -69,8 +69,8 @@ Test(replacement, lines_that_an_immediate_exit_leaves_come_back)
 Test(replacement, with_no_settings_an_immediate_exit_leaves_no_line)
 {
     struct pollfd collector = {enter_private_namespace(), POLLIN, 0};
-    const struct child child = start_program(
-        ARGV("env", text_of("LD_PRELOAD=%s", REPLACEMENT), PROGRAMS "fortified", "burst"));
+    setenv("LD_PRELOAD", REPLACEMENT, 1);
+    const struct child child = start_program(ARGV((PROGRAMS "fortified"), "burst"));
     for (size_t count = 0; count < 20000;) {
         cr_assert_eq(poll(&collector, 1, PATIENCE_MS), 1, "only %zu lines came", count);
         char text[100] = "";
