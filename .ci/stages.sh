@@ -111,13 +111,13 @@ stage_libuv() {
 
 stage_musl() {
     need_toolchain musl-tools
-    CC=musl-gcc configure musl "${strict[@]}" -Dlibuv=disabled
+    CC=musl-gcc configure musl "${strict[@]}" -Ddebug=false -Dlibuv=disabled
     run_portable musl
 }
 
 stage_aarch64() {
     need_toolchain gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    configure aarch64 "${strict[@]}" -Dlibuv=disabled --cross-file .ci/aarch64.ini
+    configure aarch64 "${strict[@]}" -Ddebug=false -Dlibuv=disabled --cross-file .ci/aarch64.ini
     run_portable aarch64 .ci/arm64
 }
 

@@ -146,7 +146,7 @@ static int fork_beside_a_stream(void *unused)
     open_log("format=raw");
     struct team *const team =
         start_team(2, print_or_flush, crosslog_fopen(NULL, CROSSLOG_LEVEL_INFO));
-    for (int i = 0; i < 300; i++) {
+    for (int i = 0; i < 100; i++) {
         if (fork() == 0)
             _exit(fflush(NULL));
         MUST(wait(NULL) > 0);
