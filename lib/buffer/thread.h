@@ -49,8 +49,8 @@ struct xl_identity {
     struct crosslog_context *_Atomic current;
     struct crosslog_context *object;
     struct crosslog_context own;
-    struct crosslog_context
-        *copy; /* made at the first swap, and kept for the entry's next thread */
+    /* Made at the first swap, and kept for the entry's next thread. */
+    struct crosslog_context *copy;
 };
 
 /* What the fast path stamps records with. A thread that has no fast path need not pay for that. */

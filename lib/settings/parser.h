@@ -202,7 +202,7 @@ bool xl_is_logger_level(struct xl_span name, struct xl_span value);
 
 /* complaints.c: the messages for settings that cannot be used. An int is -EINVAL. */
 
-/* The word of the key's that `value` may be a slip for; or NULL. */
+/* The word of the key's that `value` is, or may be a slip for; or NULL. */
 const char *xl_nearest_word(const struct xl_key *key, struct xl_span value);
 
 /* Our key for what other loggers call `name`, where spelling would not lead to it; or NULL. */

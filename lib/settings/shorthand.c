@@ -9,8 +9,7 @@ bool xl_is_level_word(struct xl_span word)
 static const struct xl_word *nearest_level(struct xl_span value)
 {
     const struct xl_key *const key = &xl_keys[XL_KEY_LEVEL];
-    const struct xl_word *const word = xl_key_word(key, value);
-    return word ? word : xl_key_word(key, xl_span_of(xl_nearest_word(key, value)));
+    return xl_key_word(key, xl_span_of(xl_nearest_word(key, value)));
 }
 
 /* A key that takes a path would take any word, but nobody means `spool=debug` by `pool=debug`. */

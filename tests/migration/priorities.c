@@ -1,8 +1,6 @@
 /* crosslog_syslog(), and where its priorities go. */
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -78,12 +76,7 @@ Test(priorities, they_survive_a_kill)
 
 Test(priorities, the_journal_gets_the_original)
 {
-    int ends[2];
-    struct stat status;
-    cr_assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && fstat(ends[1], &status) == 0);
-    dup2(ends[1], STDERR_FILENO);
-    setenv("JOURNAL_STREAM", text_of("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino),
-           1);
+    const int journal = make_stderr_a_journal();
     open_log("file=stderr format=raw mode=loop");
     for (int i = 0; i < 3; i++) {
         CROSSLOG_INFO("a");
@@ -93,7 +86,7 @@ Test(priorities, the_journal_gets_the_original)
     }
     crosslog_syslog(LOG_ALERT, "d");
     assert_ok(crosslog_close());
-    shutdown(ends[1], SHUT_WR);
+    shutdown(STDERR_FILENO, SHUT_WR);
 #define ROUND "<6>a\n<6>b\n<5>c\n<6>c\n"
-    cr_assert_str_eq(read_fd(ends[0], NULL), ROUND ROUND ROUND "<1>d\n");
+    cr_assert_str_eq(read_fd(journal, NULL), ROUND ROUND ROUND "<1>d\n");
 }

@@ -7,10 +7,14 @@
 
 #define PROGRAMS BUILD_ROOT "/tests/migration/"
 
+static struct child start_preloaded(const char *program, const char *argument)
+{
+    return start_program(ARGV("env", text_of("LD_PRELOAD=%s", REPLACEMENT), program, argument));
+}
+
 static struct child run_preloaded(const char *program, const char *argument)
 {
-    const struct child child =
-        run_program(ARGV("env", text_of("LD_PRELOAD=%s", REPLACEMENT), program, argument));
+    const struct child child = finish_child(start_preloaded(program, argument));
     assert_exited(child, 0);
     return child;
 }
@@ -69,8 +73,7 @@ Test(replacement, lines_that_an_immediate_exit_leaves_come_back)
 Test(replacement, with_no_settings_an_immediate_exit_leaves_no_line)
 {
     struct pollfd collector = {enter_private_namespace(), POLLIN, 0};
-    setenv("LD_PRELOAD", REPLACEMENT, 1);
-    const struct child child = start_program(ARGV((PROGRAMS "fortified"), "burst"));
+    const struct child child = start_preloaded(PROGRAMS "fortified", "burst");
     for (size_t count = 0; count < 20000;) {
         cr_assert_eq(poll(&collector, 1, PATIENCE_MS), 1, "only %zu lines came", count);
         char text[100] = "";

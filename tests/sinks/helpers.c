@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +57,17 @@ const char *capture_stderr(void)
     MUST(dup2(fd, STDERR_FILENO) == STDERR_FILENO);
     close(fd);
     return path;
+}
+
+int make_stderr_a_journal(void)
+{
+    int ends[2];
+    struct stat status;
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && fstat(ends[1], &status) == 0);
+    dup2(ends[1], STDERR_FILENO);
+    setenv("JOURNAL_STREAM", text_of("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino),
+           1);
+    return ends[0];
 }
 
 static const char *_Atomic watched_call;

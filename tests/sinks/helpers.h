@@ -18,6 +18,9 @@ size_t size_of(const char *path);
 /* Sends stderr to a file, and returns its path. */
 const char *capture_stderr(void);
 
+/* Makes stderr a socket that passes for systemd's, and returns the end to read. */
+int make_stderr_a_journal(void);
+
 /* Fails the library's system calls whose text starts with `call`, until remove_hooks(). */
 void fail_calls(const char *call, int error);
 void remove_hooks(void);

@@ -226,19 +226,14 @@ Test(pipes, a_fifo_keeps_its_lines_for_a_reader_that_comes_later)
 
 Test(pipes, lines_for_the_journal_and_no_others_carry_a_priority)
 {
-    int ends[2];
-    struct stat status;
-    cr_assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && fstat(ends[1], &status) == 0);
-    dup2(ends[1], STDERR_FILENO);
-    setenv("JOURNAL_STREAM", text_of("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino),
-           1);
+    const int journal = make_stderr_a_journal();
     open_log("format=raw");
     assert_ok(crosslog_add_sink("file=/dev/stderr format=raw"));
     CROSSLOG_INFO("fine");
     CROSSLOG_ERROR("broken");
     assert_ok(crosslog_close());
-    shutdown(ends[1], SHUT_WR);
-    cr_assert_str_eq(read_fd(ends[0], NULL), "<6>fine\n<3>broken\n");
+    shutdown(STDERR_FILENO, SHUT_WR);
+    cr_assert_str_eq(read_fd(journal, NULL), "<6>fine\n<3>broken\n");
     cr_assert_str_eq(read_file(log_path(), NULL), "fine\nbroken\n");
 }
 
