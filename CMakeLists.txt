@@ -8,7 +8,7 @@ project(crosslog VERSION ${version} LANGUAGES C ASM)
 
 option(CROSSLOG_LIBUV "Let io=uring write through libuv" OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lib/*/*.c lib/*/*.S)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} lib/*.c lib/*.S)
 list(FILTER sources EXCLUDE REGEX "^lib/(syslog|tools)/")
 add_library(crosslog ${sources})
 add_library(crosslog::crosslog ALIAS crosslog)

@@ -38,6 +38,7 @@ struct attempt {
 static void try_open(struct attempt *attempt, const struct xl_settings *program)
 {
     xl_log.settings = *program;
+    attempt->environment.text = xl_settings_variable(program);
     attempt->error = xl_settings_finish(&xl_log.settings, &attempt->environment);
     attempt->is_consistent = !attempt->error;
     if (!attempt->error)

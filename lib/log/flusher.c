@@ -132,17 +132,15 @@ static int start(void)
     if (pipe_error)
         return pipe_error;
 
-    /* The thread inherits blocked signals, and has to find its generation set at once. */
+    /* The thread has to find its generation set at once, and no handler may come in between. */
     sigset_t mask;
     xl_signals_block(&mask);
     xl_flusher_generation = ++last_generation;
-    const int error = XL_FAULT("pthread_create")
-                          ? errno
-                          : pthread_create(&thread, NULL, run, (void *)last_generation);
+    const int error = xl_start_thread(&thread, run, (void *)last_generation);
     if (error)
         xl_flusher_generation = 0;
     xl_signals_restore(&mask);
-    return -error;
+    return error;
 }
 
 void xl_flusher_enable(void)

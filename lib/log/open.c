@@ -94,6 +94,7 @@ int xl_log_add_sink(const char *text, struct xl_callback callback)
         if (!error)
             xl_recovery_add_sink();
         xl_drain_release();
+        xl_sinks_await(false);
     }
     if (error) {
         free(sink);
@@ -229,6 +230,7 @@ int xl_log_start(void)
         xl_phase_set(XL_OPEN);
     }
     xl_drain_release();
+    xl_sinks_await(false);
     return error;
 }
 
@@ -311,6 +313,8 @@ void xl_log_say(const char *text)
 bool xl_log_finish_lines(void)
 {
     xl_passes.saves_stalled = false;
+    if (xl_lock_is_mine(XL_LOCK_CONTROL))
+        xl_sinks_await(true);
     const bool in_time = xl_flush_or_give_up(xl_log.drops);
     if (in_time)
         xl_recovery_collect(XL_ON_CLOSE);

@@ -27,6 +27,8 @@
 #define XL_RING_WRITE_LIMIT      (500 * XL_MS)    /* an io_uring write in flight, for a takeover */
 #define XL_RING_PROBE_LIMIT      (10 * XL_SECOND) /* the end of the trial ring's kernel thread */
 #define XL_CONNECT_LIMIT         (5 * XL_SECOND)  /* a connection to a collector */
+#define XL_PEER_SILENCE_LIMIT    (20 * XL_SECOND) /* a TCP peer that answers nothing */
+#define XL_RESOLVE_LIMIT         XL_SECOND        /* a collector's name, at open and at close */
 #define XL_STORE_DELAY_LIMIT     (200 * XL_US)    /* a store to show, without membarrier() */
 #define XL_WRITE_BUDGET          (5 * XL_MS)      /* what callers may spend on writes */
 #define XL_PREEMPTED_WRITE_LIMIT (100 * XL_US)    /* the charge for a preempted write */

@@ -127,18 +127,3 @@ bool xl_pipe_send(const struct xl_pipe *pipe, unsigned char byte)
         return false;
     return XL_SYS(write(xl_fd_number(&pipe->writer), &byte, 1)) == 1 || errno == EAGAIN;
 }
-
-int xl_make_absolute(char *out, size_t size, const char *path)
-{
-    size_t used = 0;
-    if (path[0] != '/') {
-        if (XL_SYS(getcwd(out, size - 1) ? 0 : -1) < 0)
-            return errno == ERANGE ? -ENAMETOOLONG : -errno;
-        used = strlen(out);
-        out[used++] = '/';
-    }
-    if (strlen(path) >= size - used)
-        return -ENAMETOOLONG;
-    memcpy(out + used, path, strlen(path) + 1);
-    return 0;
-}

@@ -52,8 +52,21 @@ int xl_pipe_renew(struct xl_pipe *pipe);
 /* False when the pipe is gone. A full pipe is readable already, and counts as success. */
 bool xl_pipe_send(const struct xl_pipe *pipe, unsigned char byte);
 
-/* Puts the working directory before a relative path. Not signal-safe. 0 or a negative errno. */
+/* path.c is about what a path leads to. It is not signal-safe, unless it says so. */
+
+/* Puts the working directory before a relative path. 0 or a negative errno. */
 int xl_make_absolute(char *out, size_t size, const char *path);
+
+/* Replaces a link by its target. 1 if it did, 0 if this is no link, or a negative errno. */
+int xl_follow_link(char *path, size_t size);
+
+enum { XL_MOST_LINKS = 40, XL_NO_DESCRIPTOR = -1, XL_OTHER_DESCRIPTOR = -2 };
+
+/* The descriptor of this process that a path such as /dev/stdout stands for, through any links. */
+int xl_path_descriptor(const char *path);
+
+/* Whether it stands for any process's descriptor, a device, a FIFO or a socket. */
+bool xl_path_is_special(const char *path);
 
 /*
  * descriptor.c: writing to whatever a descriptor turns out to be, without waiting for a reader,

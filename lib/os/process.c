@@ -21,6 +21,7 @@ void _IO_list_resetlock(void);
 
 #include "os/deadlines.h"
 #include "os/fd.h"
+#include "os/signals.h"
 #include "os/sys.h"
 
 /* From <linux/membarrier.h>, which a musl toolchain need not have. */
@@ -140,6 +141,20 @@ struct xl_usage xl_thread_usage(void)
     const int64_t running = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * XL_SECOND +
                             (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * XL_US;
     return (struct xl_usage){running, usage.ru_nvcsw, usage.ru_nivcsw};
+}
+
+int xl_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_t unjoined;
+    sigset_t mask;
+    xl_signals_block(&mask);
+    const int error = XL_FAULT("pthread_create")
+                          ? errno
+                          : pthread_create(thread ? thread : &unjoined, NULL, run, argument);
+    xl_signals_restore(&mask);
+    if (!error && !thread)
+        pthread_detach(unjoined);
+    return -error;
 }
 
 void xl_join_or_detach(pthread_t thread, int64_t limit)

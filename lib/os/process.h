@@ -41,6 +41,12 @@ struct xl_usage {
 
 struct xl_usage xl_thread_usage(void);
 
+/*
+ * Starts a thread of the library's own, with the host's signals blocked. It is detached if `thread`
+ * is NULL. Not signal-safe. 0 or a negative errno.
+ */
+int xl_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
 /* Joins a thread, or detaches it if it takes too long. Not signal-safe. */
 void xl_join_or_detach(pthread_t thread, int64_t limit);
 

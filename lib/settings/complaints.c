@@ -6,7 +6,7 @@
 #include "settings/parser.h"
 
 struct phrase {
-    char text[440];
+    char text[520];
 };
 
 XL_PRINTF(2, 3) static void append(struct phrase *phrase, const char *format, ...)
@@ -78,7 +78,7 @@ const char *xl_key_known_elsewhere_as(struct xl_span name)
         {"threshold", "level"},  {"log", "level"},       {"root", "level"},
         {"default", "level"},    {"all", "level"},       {"flush_on", "sync"},
         {"flush_level", "sync"}, {"console", "file"},    {"stdout", "file"},
-        {"stderr", "file"},
+        {"stderr", "file"},      {"max_age", "keep"},
     };
     for (size_t i = 0; i < XL_LENGTH(synonyms); i++)
         if (xl_is_word(name, synonyms[i][0]))

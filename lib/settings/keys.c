@@ -10,6 +10,7 @@
 #define MEMBER(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
 #define SINK(member) .of_sink = true, MEMBER(struct xl_sink_settings, member)
 #define PROCESS(member) MEMBER(struct xl_settings, member)
+#define FIXED(member) .is_fixed = true, PROCESS(member)
 #define WORDS(...) .words = ((const struct xl_word[]){__VA_ARGS__, {0}})
 #define NUMBER(reader, from, to)                                                                   \
     .read_number = (reader), .least = (from), .most = (to), .many_words = true
@@ -29,6 +30,8 @@
 const struct xl_key xl_keys[XL_KEYS] = {
     [XL_KEY_FILE] = {"file", .of_sink = true, .store = xl_store_file,
         .accepts = "stderr, stdout, none or a path of up to 4095 bytes on one line"},
+    [XL_KEY_ID] = {"id", SINK(id), .store = xl_store_program,
+        .accepts = "up to 48 ASCII characters with no space or slash"},
     [XL_KEY_LEVEL] = {"level", SINK(level), WORDS(LEVELS)},
     [XL_KEY_LOGGER_LEVEL] = {"level.NAME", .prefix = "level.", PROCESS(rules[0].level),
         WORDS(LEVELS, {XL_LEVEL_INHERIT, {"inherit"}})},
@@ -72,8 +75,16 @@ const struct xl_key xl_keys[XL_KEYS] = {
         WORDS({XL_PERIOD_DAILY, {"daily", "day", "1d"}},
               {XL_PERIOD_HOURLY, {"hourly", "hour", "1h"}},
               {XL_PERIOD_NONE, {"none", "never", "off"}})},
-    [XL_KEY_KEEP] = {"keep", SINK(keep), WORDS({XL_KEEP_ALL, {"all"}}),
-        NUMBER(xl_read_count, 0, 1000000), .accepts = "a number of archives, up to 1000000"},
+    [XL_KEY_KEEP] = {"keep", .of_sink = true, WORDS({XL_KEEP_ALL, {"all"}}), .store = xl_store_keep,
+        NUMBER(xl_read_count, 0, 1000000),
+        .accepts = "a number of archives, up to 1000000, or an age in s, min, h, d or w, such as "
+                   "14d, up to 36500d"},
+    [XL_KEY_MAX_TOTAL] = {"max_total", SINK(max_total), WORDS({0, {"none", NO}}),
+        NUMBER(xl_read_size, KIB, 1024 * TIB), .accepts = "a size from 1K to 1024T, such as 2G"},
+    [XL_KEY_COMPRESS] = {"compress", .alias = "compression", SINK(compress),
+        WORDS({XL_COMPRESS_NONE, {"none", NO}},
+              {XL_COMPRESS_ZSTD, {"zstd", "zst"}},
+              {XL_COMPRESS_GZIP, {"gzip", "gz"}})},
     [XL_KEY_FILE_MODE] = {"file_mode", SINK(file_mode), NUMBER(xl_read_octal, 0200, 0777),
         .accepts = "octal permissions from 0200 to 0777, such as 0640"},
     [XL_KEY_SYNC] = {"sync", SINK(sync_level), WORDS(LEVELS)},
@@ -87,33 +98,40 @@ const struct xl_key xl_keys[XL_KEYS] = {
               {10, {"authpriv"}}, {11, {"ftp"}}, {16, {"local0"}}, {17, {"local1"}},
               {18, {"local2"}}, {19, {"local3"}}, {20, {"local4"}}, {21, {"local5"}},
               {22, {"local6"}}, {23, {"local7"}})},
+    [XL_KEY_JOURNAL] = {"journal", .alias = "journald", SINK(journal), .store = xl_store_journal,
+        WORDS({false, {"off", "false", "no", "0", "none"}}, {true, {YES}}),
+        .accepts = "the path of a journal socket, with a slash in it, of up to 107 bytes"},
+    [XL_KEY_MAX_FRAME] = {"max_frame", SINK(max_frame), WORDS({0, {"auto"}}),
+        NUMBER(xl_read_size, 480, 16 * MIB), .accepts = "a size from 480 bytes to 16M, such as 64K"},
 
-    [XL_KEY_MODE] = {"mode", PROCESS(mode),
+    [XL_KEY_MODE] = {"mode", FIXED(mode),
         WORDS({XL_MODE_AUTO, {"auto"}},
               {XL_MODE_BACKGROUND, {"background"}},
               {XL_MODE_BUFFERED, {"buffered"}},
               {XL_MODE_UNBUFFERED, {"unbuffered"}},
               {XL_MODE_LOOP, {"loop"}})},
-    [XL_KEY_IO] = {"io", PROCESS(io),
+    [XL_KEY_IO] = {"io", FIXED(io),
         WORDS({XL_IO_WRITEV, {"writev", "write"}}, {XL_IO_URING, {"uring", "io_uring"}})},
-    [XL_KEY_OVERFLOW] = {"overflow", PROCESS(overflow),
+    [XL_KEY_OVERFLOW] = {"overflow", FIXED(overflow),
         WORDS({XL_OVERFLOW_BLOCK, {"block"}}, {XL_OVERFLOW_DROP, {"drop"}})},
     [XL_KEY_FLUSH] = {"flush", PROCESS(flush), NUMBER(xl_read_duration, XL_MS, 3600 * XL_SECOND),
         .accepts = "a time with its unit, from 1ms to 1h, such as 50ms or 0.5s"},
-    [XL_KEY_MEMORY] = {"memory", PROCESS(memory), NUMBER(xl_read_size, 4 * KIB, GIB),
+    [XL_KEY_MEMORY] = {"memory", FIXED(memory), NUMBER(xl_read_size, 4 * KIB, GIB),
         .accepts = "a size from 4K to 1G, such as 4M or 1.5MiB"},
-    [XL_KEY_MAX_LINE] = {"max_line", PROCESS(max_line), NUMBER(xl_read_size, 64, MIB),
+    [XL_KEY_MAX_LINE] = {"max_line", FIXED(max_line), NUMBER(xl_read_size, 64, MIB),
         .accepts = "a size from 64 bytes to 1M, such as 64K"},
-    [XL_KEY_CLOCK] = {"clock", PROCESS(clock),
+    [XL_KEY_CLOCK] = {"clock", FIXED(clock),
         WORDS({XL_CLOCK_AUTO, {"auto"}}, {XL_CLOCK_SYSTEM, {"system"}})},
-    [XL_KEY_SPOOL] = {"spool", PROCESS(spool), .store = xl_store_spool,
+    [XL_KEY_SPOOL] = {"spool", FIXED(spool), .store = xl_store_spool,
         .accepts = "auto, none or a directory's path of up to 4095 bytes on one line"},
-    [XL_KEY_SIGNALS] = {"signals", PROCESS(leaves_signals),
+    [XL_KEY_SIGNALS] = {"signals", FIXED(leaves_signals),
         WORDS({false, {"auto", YES}}, {true, {"none", NO}})},
-    [XL_KEY_NAME] = {"name", PROCESS(name), .store = xl_store_program,
+    [XL_KEY_NAME] = {"name", FIXED(name), .store = xl_store_program,
         .accepts = "up to 48 ASCII characters with no space or slash"},
-    [XL_KEY_ENV] = {"env", PROCESS(env), .store = xl_store_variable,
+    [XL_KEY_ENV] = {"env", FIXED(env), .store = xl_store_variable,
         .accepts = "none or a variable's name of up to 63 bytes, with no $"},
+    [XL_KEY_CONFIG] = {"config", FIXED(config), .store = xl_store_config,
+        .accepts = "none or a file's path of up to 4095 bytes on one line"},
 };
 /* clang-format on */
 

@@ -1,4 +1,4 @@
 sources += files(
-  'complaints.c', 'keys.c', 'names.c', 'pairs.c', 'quantity.c', 'settings.c', 'shorthand.c',
-  'words.c',
+  'changes.c', 'complaints.c', 'dependencies.c', 'keys.c', 'names.c', 'pairs.c', 'quantity.c',
+  'settings.c', 'shorthand.c', 'words.c',
 )

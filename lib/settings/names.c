@@ -1,5 +1,4 @@
-#include <sys/un.h>
-
+#include "os/time.h"
 #include "settings/parser.h"
 #include "text/scan.h"
 
@@ -47,6 +46,44 @@ bool xl_store_file(void *member, size_t size, struct xl_span text)
         return false;
     sink->target = target;
     return true;
+}
+
+/* A bare `m` is refused: whoever meant months or megabytes by it would lose the archives. */
+static int64_t read_age(struct xl_span text)
+{
+    const int64_t age = xl_read_duration(text);
+    return age < XL_SECOND || age > 36500 * XL_DAY || xl_lower(text.data[text.size - 1]) == 'm'
+               ? 0
+               : age;
+}
+
+bool xl_store_keep(void *member, size_t size, struct xl_span text)
+{
+    (void)size;
+    const struct xl_key *const key = &xl_keys[XL_KEY_KEEP];
+    text = xl_trim(text);
+    const int64_t count = xl_read_count(text);
+    const int64_t age = read_age(text);
+    if (!age && !xl_key_word(key, text) && (count < key->least || count > key->most))
+        return false;
+    struct xl_sink_settings *const sink = member;
+    sink->keep = count >= 0 ? (int)count : XL_KEEP_ALL;
+    sink->keep_age = age;
+    return true;
+}
+
+bool xl_store_journal(void *member, size_t size, struct xl_span text)
+{
+    const struct xl_word *const word = xl_key_word(&xl_keys[XL_KEY_JOURNAL], xl_trim(text));
+    if (word)
+        return xl_copy_text(member, size, xl_span_of(word->value ? XL_JOURNAL_SOCKET : ""));
+    return xl_span_has_any(text, "/") && store_path(member, size, text);
+}
+
+bool xl_store_config(void *member, size_t size, struct xl_span text)
+{
+    return means_none(text) ? xl_copy_text(member, size, XL_SPAN(""))
+                            : store_path(member, size, text);
 }
 
 bool xl_store_spool(void *member, size_t size, struct xl_span text)
@@ -99,7 +136,7 @@ static bool read_socket_path(struct xl_syslog_settings *syslog, struct xl_span t
     if (xl_take_prefix(&url, "///"))
         text = xl_span_after(text, 2);
     syslog->transport = XL_SYSLOG_UNIX;
-    return store_path(syslog->address, sizeof((struct sockaddr_un){0}.sun_path), text);
+    return store_path(syslog->address, XL_SOCKET_PATH_SIZE, text);
 }
 
 static bool read_host_and_port(struct xl_syslog_settings *syslog, enum xl_transport transport,

@@ -93,11 +93,14 @@ int64_t xl_read_octal(struct xl_span text);
 typedef bool xl_value_parser(void *member, size_t size, struct xl_span text);
 
 xl_value_parser xl_store_file;        /* in a whole xl_sink_settings */
+xl_value_parser xl_store_keep;        /* the same */
 xl_value_parser xl_store_syslog;      /* in an xl_syslog_settings, but for its facility */
 xl_value_parser xl_store_spool;       /* in an xl_spool_settings */
 xl_value_parser xl_store_time_format; /* in an xl_time_format */
 xl_value_parser xl_store_text;        /* the rest are strings */
 xl_value_parser xl_store_variable;    /* empty for none */
+xl_value_parser xl_store_journal;     /* the same */
+xl_value_parser xl_store_config;      /* the same */
 xl_value_parser xl_store_json_name;
 xl_value_parser xl_store_program;
 xl_value_parser xl_store_logger;  /* in lower case */
@@ -123,6 +126,7 @@ bool xl_fits_program_name(char c);
 
 enum xl_key_id {
     XL_KEY_FILE,
+    XL_KEY_ID,
     XL_KEY_LEVEL,
     XL_KEY_LOGGER_LEVEL,
     XL_KEY_LOGGERS,
@@ -139,10 +143,14 @@ enum xl_key_id {
     XL_KEY_ROTATE,
     XL_KEY_EVERY,
     XL_KEY_KEEP,
+    XL_KEY_MAX_TOTAL,
+    XL_KEY_COMPRESS,
     XL_KEY_FILE_MODE,
     XL_KEY_SYNC,
     XL_KEY_SYSLOG,
     XL_KEY_FACILITY,
+    XL_KEY_JOURNAL,
+    XL_KEY_MAX_FRAME,
     XL_KEY_MODE,
     XL_KEY_IO,
     XL_KEY_OVERFLOW,
@@ -154,6 +162,7 @@ enum xl_key_id {
     XL_KEY_SIGNALS,
     XL_KEY_NAME,
     XL_KEY_ENV,
+    XL_KEY_CONFIG,
     XL_KEYS
 };
 
@@ -168,7 +177,8 @@ struct xl_key {
     const char *alias;  /* another spelling */
     const char *prefix; /* for a family of keys: what comes before the part that users choose */
 
-    bool of_sink; /* the member is in xl_sink_settings, and not in xl_settings */
+    bool of_sink;  /* the member is in xl_sink_settings, and not in xl_settings */
+    bool is_fixed; /* it cannot change while the log is open */
     size_t offset;
     size_t size;
 

@@ -22,6 +22,8 @@ static const struct unit durations[] = {
     {XL_SECOND, {"s", "sec", "secs", "second", "seconds"}},
     {60 * XL_SECOND, {"m", "min", "mins", "minute", "minutes"}},
     {3600 * XL_SECOND, {"h", "hr", "hour", "hours"}},
+    {XL_DAY, {"d", "day", "days"}},
+    {7 * XL_DAY, {"w", "week", "weeks"}},
     {0},
 };
 

@@ -1,6 +1,6 @@
 /*
- * Settings come in layers: the defaults, the program's, then the environment's. Each pair is
- * checked as it is laid down, and whether they go together is checked once all are there.
+ * Settings come in layers: the defaults, the program's, later changes, and the environment's. Each
+ * pair is checked as it is laid down, and whether they go together is checked once all are there.
  */
 #include "settings/settings.h"
 
@@ -21,9 +21,10 @@ struct layer {
     struct xl_sink_settings *sink;
     struct xl_environment *environment; /* NULL for the program's own settings */
     const char *variable;
+    const char *at; /* the key that is being read */
 };
 
-_Static_assert(XL_KEYS <= 64, "each key has a bit");
+_Static_assert((int)XL_KEYS <= XL_MOST_KEYS, "each key has a bit");
 
 static uint64_t bit_of(ptrdiff_t key)
 {
@@ -163,11 +164,11 @@ static bool is_level(const struct setting *setting)
     return is(setting, XL_KEY_LEVEL) || is(setting, XL_KEY_LOGGER_LEVEL);
 }
 
-static int apply(struct layer *layer, const struct setting *setting)
+static int store_in_layer(struct layer *layer, const struct setting *setting)
 {
     const struct xl_key *const key = setting->key;
-    if (!key)
-        return xl_fail_unknown_key(setting->name, !layer->process);
+    if (layer->process && is(setting, XL_KEY_ID))
+        return xl_fail(-EINVAL, "Only an added sink takes the setting \"id\".");
     if (layer->process && is_level(setting))
         return set_rule(layer->process, setting);
     if (is(setting, XL_KEY_JSON))
@@ -183,6 +184,16 @@ static int apply(struct layer *layer, const struct setting *setting)
         return set_field(layer->process, setting);
     const int error = store(setting, (char *)layer->process + key->offset);
     layer->process->has_name |= !error && is(setting, XL_KEY_NAME);
+    return error;
+}
+
+static int apply(struct layer *layer, const struct setting *setting)
+{
+    if (!setting->key)
+        return xl_fail_unknown_key(setting->name, !layer->process);
+    const int error = store_in_layer(layer, setting);
+    if (!error)
+        layer->sink->layers[setting->key - xl_keys] = layer->sink->top_layer;
     return error;
 }
 
@@ -245,6 +256,7 @@ static int apply_text(struct layer *layer, const char *text)
     struct previous previous = {.key = XL_SPAN("")};
     for (int found; (found = xl_pairs_next(&pairs)) != 0;) {
         int error = found;
+        layer->at = pairs.key.data;
         if (found > 0)
             error = pairs.has_value ? apply_pair(layer, &pairs)
                                     : apply_lone_word(layer, pairs.key, previous);
@@ -259,68 +271,6 @@ static int apply_text(struct layer *layer, const char *text)
     return 0;
 }
 
-/*
- * An operator who overrides `file` or `format` should not have to undo the program's keys that
- * depended on it, so those lapse.
- */
-static void drop_overridden(struct xl_sink_settings *sink, uint64_t keys)
-{
-    bool given[XL_KEYS];
-    for (ptrdiff_t key = 0; key < XL_KEYS; key++)
-        given[key] = keys & bit_of(key);
-    const bool path_gone = given[XL_KEY_FILE] && sink->target != XL_TARGET_PATH;
-    if (path_gone && !given[XL_KEY_ROTATE])
-        sink->rotate = 0;
-    if (path_gone && !given[XL_KEY_EVERY])
-        sink->every = XL_PERIOD_NONE;
-    if (path_gone && !given[XL_KEY_FILE_MODE])
-        sink->file_mode = 0;
-    const bool rotation_gone = (path_gone || given[XL_KEY_ROTATE] || given[XL_KEY_EVERY]) &&
-                               !sink->rotate && sink->every == XL_PERIOD_NONE;
-    if (rotation_gone && !given[XL_KEY_KEEP])
-        sink->keep = XL_KEEP_ALL;
-    if (given[XL_KEY_FORMAT] && sink->format != XL_FORMAT_TEXT && !given[XL_KEY_PATTERN])
-        sink->pattern[0] = '\0';
-    if (given[XL_KEY_FORMAT] && sink->format != XL_FORMAT_JSON && !given[XL_KEY_JSON])
-        sink->json = xl_usual_json_names;
-}
-
-static int fail_without(enum xl_key_id key, const char *needed)
-{
-    return xl_fail(-EINVAL, "The setting \"%s\" works only with %s.", xl_keys[key].name, needed);
-}
-
-static int check_json_names(const struct xl_sink_settings *sink)
-{
-    if (sink->format != XL_FORMAT_JSON &&
-        memcmp(&sink->json, &xl_usual_json_names, sizeof sink->json) != 0)
-        return fail_without(XL_KEY_JSON, "format=json");
-    for (size_t i = 0; i < XL_JSON_KEYS; i++)
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(sink->json.of[i], sink->json.of[earlier]) == 0)
-                return xl_fail(-EINVAL, "The settings json.%s and json.%s are both \"%s\".",
-                               xl_usual_json_names.of[earlier], xl_usual_json_names.of[i],
-                               sink->json.of[i]);
-    return 0;
-}
-
-static int check_together(const struct xl_sink_settings *sink)
-{
-    static const char path[] = "a path, such as file=app.log";
-    const bool has_path = sink->target == XL_TARGET_PATH;
-    if (sink->rotate && !has_path)
-        return fail_without(XL_KEY_ROTATE, path);
-    if (sink->every != XL_PERIOD_NONE && !has_path)
-        return fail_without(XL_KEY_EVERY, path);
-    if (sink->file_mode && !has_path)
-        return fail_without(XL_KEY_FILE_MODE, path);
-    if (sink->keep != XL_KEEP_ALL && !sink->rotate && sink->every == XL_PERIOD_NONE)
-        return fail_without(XL_KEY_KEEP, "rotation, such as rotate=100M or every=daily");
-    if (sink->pattern[0] && sink->format != XL_FORMAT_TEXT)
-        return fail_without(XL_KEY_PATTERN, "format=text");
-    return check_json_names(sink);
-}
-
 int xl_settings_set(struct xl_settings *settings, const char *key, const char *value)
 {
     const struct setting setting = look_up_strings(key, value);
@@ -332,6 +282,21 @@ int xl_settings_parse(struct xl_settings *settings, const char *text)
     return apply_text(&(struct layer){.process = settings, .sink = &settings->sink}, text);
 }
 
+int xl_settings_override(struct xl_settings *settings, const char *text, size_t *line)
+{
+    struct layer layer = {.process = settings, .sink = &settings->sink, .at = text};
+    settings->sink.top_layer++;
+    const int error = apply_text(&layer, text);
+    for (*line = 1; error && text < layer.at; text++)
+        *line += *text == '\n' || (*text == '\r' && text[1] != '\n');
+    return error;
+}
+
+const char *xl_settings_variable(const struct xl_settings *settings)
+{
+    return settings->env[0] ? secure_getenv(settings->env) : NULL;
+}
+
 /* The defaults of syslog(3). */
 static void follow_libc(struct xl_settings *settings, uint64_t given)
 {
@@ -341,7 +306,8 @@ static void follow_libc(struct xl_settings *settings, uint64_t given)
     /* Programs log and then exec, and only the same command line would recover a socket's lines. */
     if (settings->mode == XL_MODE_AUTO && !(given & bit_of(XL_KEY_MODE)))
         settings->mode = XL_MODE_UNBUFFERED;
-    if (sink->syslog.transport == XL_SYSLOG_NONE && !(given & bit_of(XL_KEY_SYSLOG))) {
+    if (sink->syslog.transport == XL_SYSLOG_NONE && !sink->journal[0] &&
+        !(given & bit_of(XL_KEY_SYSLOG))) {
         xl_store_syslog(&sink->syslog, sizeof sink->syslog, XL_SPAN("/dev/log"));
         /* Such a program expects no output, and its descriptor 2 may be a client or a data file. */
         sink->fails_silently = true;
@@ -351,20 +317,20 @@ static void follow_libc(struct xl_settings *settings, uint64_t given)
 int xl_settings_finish(struct xl_settings *settings, struct xl_environment *environment)
 {
     environment->given = 0;
-    apply_text(&(struct layer){settings, &settings->sink, environment, settings->env},
-               settings->env[0] ? secure_getenv(settings->env) : NULL);
-    drop_overridden(&settings->sink, environment->given);
+    settings->sink.top_layer++;
+    apply_text(&(struct layer){settings, &settings->sink, environment, settings->env, NULL},
+               environment->text);
     if (settings->is_provisional)
         follow_libc(settings, environment->given);
-    return check_together(&settings->sink);
+    return xl_sink_settings_finish(&settings->sink);
 }
 
 uint64_t xl_fallible_key(size_t index, const char **name)
 {
-    /* `syslog` is early, since each try with it may wait for a name server. */
     static const enum xl_key_id keys[] = {
-        XL_KEY_SYSLOG,  XL_KEY_KEEP, XL_KEY_ROTATE, XL_KEY_EVERY,  XL_KEY_FILE_MODE,
-        XL_KEY_PATTERN, XL_KEY_JSON, XL_KEY_SPOOL,  XL_KEY_MEMORY, XL_KEY_FILE,
+        XL_KEY_SYSLOG, XL_KEY_JOURNAL, XL_KEY_COMPRESS,  XL_KEY_MAX_TOTAL, XL_KEY_KEEP,
+        XL_KEY_ROTATE, XL_KEY_EVERY,   XL_KEY_FILE_MODE, XL_KEY_PATTERN,   XL_KEY_JSON,
+        XL_KEY_SPOOL,  XL_KEY_MEMORY,  XL_KEY_FILE,
     };
     if (index >= XL_LENGTH(keys))
         return 0;
@@ -385,5 +351,11 @@ int xl_sink_settings_parse(struct xl_sink_settings *sink, const char *text)
 {
     init_sink(sink);
     const int error = apply_text(&(struct layer){.sink = sink}, text);
-    return error ? error : check_together(sink);
+    return error ? error : xl_sink_settings_finish(sink);
+}
+
+int xl_sink_settings_override(struct xl_sink_settings *sink, const char *text)
+{
+    sink->top_layer++;
+    return apply_text(&(struct layer){.sink = sink}, text);
 }

@@ -44,6 +44,10 @@ struct xl_sink_kind {
     int (*sync)(struct xl_sink *sink);
     /* Runs outside the drain, once `housekeeping_is_due` has been set. */
     void (*housekeep)(struct xl_sink *sink);
+    /* Waits for work that it does in the background. Outside the drain, after open and at close. */
+    void (*await)(struct xl_sink *sink, bool is_closing);
+    /* The part of an encoded line that another kind of sink could show. It has no newline. */
+    struct xl_span (*text_of)(const struct xl_sink *sink, struct xl_span line);
     void (*forked)(struct xl_sink *sink);
 };
 
@@ -64,6 +68,7 @@ struct xl_sink {
     uint64_t file_digest; /* names a regular file that it opened by path; else 0 */
     struct xl_destination destination;
     const char *pattern; /* the kind's own default, or NULL */
+    size_t extra_room;   /* what its `encode` needs beyond the usual */
     bool suits_ring;     /* it appends to a regular file of its own */
     bool splits_minutes; /* it needs xl_run_minute() */
     bool is_unbuffered;  /* so each batch is one line */
@@ -154,6 +159,8 @@ static inline unsigned xl_sink_take_requests(struct xl_sink *sink)
 int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted);
 int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
                    const struct xl_settings *settings);
+int xl_journald_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
+                     const struct xl_settings *settings);
 void xl_callback_open(struct xl_sink *sink, struct xl_callback callback);
 
 /* Control characters become question marks, since the name goes to stderr. */

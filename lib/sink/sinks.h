@@ -113,6 +113,10 @@ void xl_sinks_note_places(struct xl_journal *journal, bool only_finished);
 /* Work that is not signal-safe, such as deleting archives. Any thread, outside the drain. */
 void xl_sinks_housekeep(int64_t deadline);
 
+/* Waits a while for the sinks' work in the background. Under the control lock, outside the drain.
+ */
+void xl_sinks_await(bool is_closing);
+
 /* The first failure since the last call, as a negative errno with a message, or 0. Any thread. */
 int xl_sinks_take_error(void);
 

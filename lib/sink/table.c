@@ -41,7 +41,7 @@ static int open_buffers(struct xl_sink *sink, const struct xl_sink_settings *wan
         const int error = xl_encoder_open(&buffer->encoder, &layout, settings, sink->destination);
         if (error)
             return error;
-        size_t line_room = XL_FRAMING_SIZE + xl_encoder_room(buffer->encoder);
+        size_t line_room = XL_FRAMING_SIZE + sink->extra_room + xl_encoder_room(buffer->encoder);
         if (sink->splits_lines) {
             /* The line that passes the limit, and then the rest. */
             line_room = XL_SPLIT_SIZE + 2 * line_room;
@@ -62,8 +62,22 @@ static uint32_t route_of(const struct xl_sink *sink)
     return xl_hash(xl_hash(hash, (struct xl_span){&level, 1}), xl_span_of(sink->loggers));
 }
 
-static int open_sink(unsigned index, bool syslog, const struct xl_sink_settings *wanted,
-                     const struct xl_settings *settings, struct xl_callback callback)
+enum destination { TO_CALLBACK, TO_FILE, TO_SYSLOG, TO_JOURNAL, DESTINATIONS };
+
+static bool sends_to(enum destination destination, const struct xl_sink_settings *wanted,
+                     struct xl_callback callback)
+{
+    const bool syslog = wanted->syslog.transport != XL_SYSLOG_NONE;
+    const bool has_other = callback.function || syslog || wanted->journal[0];
+    const bool file =
+        wanted->target == XL_TARGET_UNSET ? !has_other : wanted->target != XL_TARGET_NONE;
+    return (const bool[DESTINATIONS]){callback.function, file, syslog,
+                                      wanted->journal[0]}[destination];
+}
+
+static int open_sink(unsigned index, enum destination destination,
+                     const struct xl_sink_settings *wanted, const struct xl_settings *settings,
+                     struct xl_callback callback)
 {
     if (index == XL_SINKS)
         return xl_fail(-EMFILE, "A log has at most %d sinks.", XL_SINKS);
@@ -79,10 +93,14 @@ static int open_sink(unsigned index, bool syslog, const struct xl_sink_settings 
     memcpy(sink->loggers, wanted->loggers, sizeof sink->loggers);
 
     int error = 0;
-    if (callback.function)
+    if (destination == TO_CALLBACK)
         xl_callback_open(sink, callback);
+    else if (destination == TO_FILE)
+        error = xl_file_open(sink, wanted);
+    else if (destination == TO_SYSLOG)
+        error = xl_syslog_open(sink, wanted, settings);
     else
-        error = syslog ? xl_syslog_open(sink, wanted, settings) : xl_file_open(sink, wanted);
+        error = xl_journald_open(sink, wanted, settings);
     if (!error)
         error = open_buffers(sink, wanted, settings);
     sink->route = route_of(sink);
@@ -117,20 +135,20 @@ int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *
                  struct xl_callback callback)
 {
     XL_ASSERT(xl_owner_is(XL_PRIMARY));
-    const bool syslog = sink->syslog.transport != XL_SYSLOG_NONE;
-    const bool file = sink->target != XL_TARGET_UNSET && sink->target != XL_TARGET_NONE;
-    if (callback.function && (file || syslog))
-        return xl_fail(-EINVAL, "A callback sink takes neither 'file' nor 'syslog'.");
     const unsigned first = xl_table.count;
-    const bool any = syslog || callback.function || sink->target != XL_TARGET_NONE;
-    const unsigned count = file && syslog ? 2 : any;
-    for (unsigned opened = 0; opened < count; opened++) {
-        const bool is_syslog = syslog && opened == count - 1;
-        const int error = open_sink(first + opened, is_syslog, sink, settings, callback);
-        if (error && opened > 0)
-            release(&xl_table.sinks[first]);
+    unsigned count = 0;
+    for (enum destination destination = 0; destination < DESTINATIONS; destination++) {
+        if (!sends_to(destination, sink, callback))
+            continue;
+        const int error =
+            callback.function && destination != TO_CALLBACK
+                ? xl_fail(-EINVAL, "A callback sink takes no 'file', 'syslog' or 'journal'.")
+                : open_sink(first + count, destination, sink, settings, callback);
+        while (error && count > 0)
+            release(&xl_table.sinks[first + --count]);
         if (error)
             return error;
+        count++;
     }
     xl_table.overflow = settings->overflow;
     xl_table.count = first + count;
@@ -164,6 +182,14 @@ void xl_sinks_housekeep(int64_t deadline)
         housekeep();
         xl_unlock(XL_LOCK_HOUSEKEEPING);
     }
+}
+
+void xl_sinks_await(bool is_closing)
+{
+    XL_ASSERT(!xl_owner_is_me());
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        if (sink->kind->await)
+            sink->kind->await(sink, is_closing);
 }
 
 void xl_sinks_identify(struct xl_spool_identity *identity)

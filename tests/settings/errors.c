@@ -24,7 +24,7 @@ Test(settings_errors, a_bad_value_is_named_with_its_key_and_what_is_accepted)
         {"memory", "17592186044420M", "from 4K to 1G"},      /* the same */
         {"max_line", "2M", "from 64 bytes to 1M"},
         {"rotate", "100", "such as 100M"},
-        {"keep", "7 days", "a number of archives"},
+        {"keep", "7 months", "a number of archives"},
         {"keep", "-1", "all or a number"},
         {"file_mode", "0648", "octal"},
         {"file_mode", "4755", "octal"},

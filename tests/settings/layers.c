@@ -67,7 +67,7 @@ Test(settings_layers, an_added_sink_stands_alone)
     static const char *const refused[][2] = {
         {"memory=8M", "belongs to the whole log"}, {"level.net=info", "belongs to the whole log"},
         {"field.a=b", "belongs to the whole log"}, {"rotate=1M", "works only with a path"},
-        {"banana=1", "syslog, facility."},
+        {"banana=1", "journal, max_frame."},
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         cr_assert(xl_sink_settings_parse(&sink, refused[i][0]) == -EINVAL);

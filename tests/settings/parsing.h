@@ -17,7 +17,9 @@ static inline struct xl_settings *defaults(void)
 static inline int lay_down(struct xl_settings *settings, const char *text)
 {
     const int error = xl_settings_parse(settings, text);
-    return error ? error : xl_settings_finish(settings, &(struct xl_environment){0});
+    return error ? error
+                 : xl_settings_finish(
+                       settings, &(struct xl_environment){.text = xl_settings_variable(settings)});
 }
 
 static inline struct xl_settings *parsed(const char *text)

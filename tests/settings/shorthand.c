@@ -16,7 +16,9 @@ static const struct xl_settings *from_environment(const char *text)
     struct xl_settings *const settings = defaults();
     complaints = "";
     setenv("CROSSLOG", text, 1);
-    assert_ok(xl_settings_finish(settings, &(struct xl_environment){.complain = note}));
+    assert_ok(xl_settings_finish(
+        settings,
+        &(struct xl_environment){.text = xl_settings_variable(settings), .complain = note}));
     return settings;
 }
 

@@ -193,3 +193,28 @@ int listen_at(struct endpoint endpoint, int type)
 {
     return listen_on(AF_INET, type, &endpoint.address, sizeof endpoint.address);
 }
+
+const char *snippet(const char *page, const char *language)
+{
+    const char *const fence = text_of("```%s\n", language);
+    const char *start = strstr(read_file(text_of(SOURCE_ROOT "/docs/%s", page), NULL), fence);
+    cr_assert_not_null(start);
+    start += strlen(fence);
+    return text_of("%.*s", (int)(strstr(start, "```") - start), start);
+}
+
+const char *replace(const char *text, const char *old, const char *new)
+{
+    assert_contains(text, old);
+    const char *done = "";
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
+        done = text_of("%s%.*s%s", done, (int)(at - text), text, new);
+    return text_of("%s%s", done, text);
+}
+
+/* Daemons live in a directory that is not on every user's path. */
+void require_daemon(const char *name)
+{
+    setenv("PATH", text_of("%s:/usr/sbin", getenv("PATH")), 1);
+    require_program(name);
+}

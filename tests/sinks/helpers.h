@@ -54,6 +54,13 @@ int listen_at(struct endpoint endpoint, int type);
 /* Whether the kernel knows yet that the peer of the library's socket has closed. */
 bool collector_has_hung_up(void);
 
+/* The first block of this language on a page of docs/; and text with every `old` replaced. */
+const char *snippet(const char *page, const char *language);
+const char *replace(const char *text, const char *old, const char *new);
+
+/* require_program(), for one in /usr/sbin too. */
+void require_daemon(const char *name);
+
 #define assert_balanced(stats)                                                                     \
     cr_assert((stats).accepted == (stats).written + (stats).lost,                                  \
               "accepted %ld, written %ld, lost %ld", (long)(stats).accepted,                       \

@@ -1,4 +1,4 @@
 suite_sources += files(
-  'durability.c', 'faults.c', 'files.c', 'helpers.c', 'partners.c', 'pipes.c', 'takeover.c',
-  'rotation.c', 'routing.c', 'split.c', 'sweep.c', 'syslog.c',
+  'durability.c', 'faults.c', 'files.c', 'helpers.c', 'logrotate.c', 'pipes.c', 'takeover.c',
+  'rotation.c', 'routing.c', 'split.c', 'sweep.c',
 )

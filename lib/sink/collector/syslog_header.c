@@ -1,4 +1,4 @@
-#include "sink/syslog_header.h"
+#include "sink/collector/syslog_header.h"
 
 #include <sys/utsname.h>
 

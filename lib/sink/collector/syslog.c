@@ -11,9 +11,9 @@
 #include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/signals.h"
-#include "sink/peer.h"
+#include "sink/collector/peer.h"
+#include "sink/collector/syslog_header.h"
 #include "sink/sink.h"
-#include "sink/syslog_header.h"
 #include "text/format.h"
 #include "text/utf8.h"
 

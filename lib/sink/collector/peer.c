@@ -1,4 +1,4 @@
-#include "sink/peer.h"
+#include "sink/collector/peer.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -1,4 +1,4 @@
-/* The real logrotate, rsyslogd and systemd, with the snippets of docs/operations.md. */
+/* The real rsyslogd and systemd, with the snippets of docs/collectors.md. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -6,92 +6,11 @@
 
 #include "sinks/helpers.h"
 
-static const char *snippet(const char *language)
-{
-    const char *const fence = text_of("```%s\n", language);
-    const char *start = strstr(read_file(SOURCE_ROOT "/docs/operations.md", NULL), fence);
-    cr_assert_not_null(start);
-    start += strlen(fence);
-    return text_of("%.*s", (int)(strstr(start, "```") - start), start);
-}
-
-static const char *replace(const char *text, const char *old, const char *new)
-{
-    assert_contains(text, old);
-    const char *done = "";
-    for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
-        done = text_of("%s%.*s%s", done, (int)(at - text), text, new);
-    return text_of("%s%s", done, text);
-}
-
-/* Daemons live in a directory that is not on every user's path. */
-static void require_daemon(const char *name)
-{
-    setenv("PATH", text_of("%s:/usr/sbin", getenv("PATH")), 1);
-    require_program(name);
-}
-
-static void run_logrotate(const char *more)
-{
-    const char *const text = replace(snippet("logrotate"), "/var/log/app/app.log", log_path());
-    const char *const path = temp_path("logrotate.conf");
-    write_file(path, replace(text, "}", text_of("%s\n}", more)));
-    chmod(path, 0600);
-    assert_exited(run_program(ARGV("logrotate", "--force", "--state", temp_path("state"), path)),
-                  0);
-}
-
-Test(logrotate, the_documented_snippet_needs_no_signal)
-{
-    require_daemon("logrotate");
-    open_log("flush=1ms");
-    long logged = 0;
-    for (int round = 0; round < 3; round++) {
-        for (; size_of(log_path()) == 0; logged++) {
-            log_range(0, logged, logged + 1, 40);
-            sleep_ms(1);
-        }
-        if (round < 2)
-            run_logrotate("");
-    }
-    assert_ok(crosslog_close());
-    assert_exited(run_program(ARGV("gunzip", temp_path("test.log.2.gz"))), 0);
-    struct tally_builder *const builder = start_tally(1);
-    tally_expect(builder, 0, logged);
-    tally_add_file(builder, temp_path("test.log.2"));
-    tally_add_file(builder, temp_path("test.log.1"));
-    tally_add_file(builder, log_path());
-    assert_complete(finish_tally(builder));
-}
-
-Test(logrotate, sighup_switches_at_once)
-{
-    require_daemon("logrotate");
-    reopen_on_sighup();
-    open_log("mode=unbuffered format=raw");
-    CROSSLOG_INFO("old");
-    run_logrotate(text_of("create\npostrotate\nkill -HUP %d\nendscript", getpid()));
-    cr_assert(EVENTUALLY(got_sighup()));
-    CROSSLOG_INFO("new");
-    cr_assert_str_eq(read_file(temp_path("test.log.1"), NULL), "old\n");
-    cr_assert_str_eq(read_file(log_path(), NULL), "new\n");
-}
-
-Test(logrotate, copytruncate_leaves_no_nul_bytes)
-{
-    require_daemon("logrotate");
-    open_log("mode=unbuffered format=raw");
-    CROSSLOG_INFO("old");
-    run_logrotate("copytruncate");
-    CROSSLOG_INFO("new");
-    cr_assert_str_eq(read_file(temp_path("test.log.1"), NULL), "old\n");
-    cr_assert_str_eq(read_file(log_path(), NULL), "new\n");
-}
-
 Test(systemd, the_documented_unit_is_valid_and_its_settings_work)
 {
     require_program("systemd-analyze");
-    const char *const unit = replace(snippet("systemd"), "/usr/local/bin/app", "/bin/true");
+    const char *const unit =
+        replace(snippet("collectors.md", "systemd"), "/usr/local/bin/app", "/bin/true");
     write_file(temp_path("app.service"), text_of("%s[Unit]\nDefaultDependencies=no\n", unit));
     /* Only this unit, and no word to the machine's own log. */
     setenv("SYSTEMD_UNIT_PATH", temp_dir(), 1);
@@ -133,7 +52,8 @@ static bool is_listening(struct endpoint endpoint)
 /* TCP is the last of its inputs to open. */
 static void start_rsyslogd(struct endpoint endpoint)
 {
-    const char *text = replace(snippet("rsyslog"), "/var/log/app/app.log", log_path());
+    const char *text =
+        replace(snippet("collectors.md", "rsyslog"), "/var/log/app/app.log", log_path());
     text = replace(text, "/run/app/syslog", temp_path("socket"));
     text = replace(text, "5514", text_of("%u", endpoint.port));
     text = replace(text, "\"127.0.0.1\"", text_of("\"%s\"", endpoint.host));

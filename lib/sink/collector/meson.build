@@ -1,0 +1,1 @@
+sources += files('journald.c', 'peer.c', 'syslog.c', 'syslog_header.c')
