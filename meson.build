@@ -14,6 +14,8 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
 
 threads = dependency('threads')
 libuv = dependency('libuv', required: get_option('libuv'))
+zstd = dependency('libzstd', version: '>= 1.4.0', method: 'pkg-config', required: get_option('zstd'))
+zlib = dependency('zlib', method: 'pkg-config', required: get_option('zlib'))
 
 subdir('lib')
 

@@ -47,6 +47,8 @@ have() {
     libcriterion-dev) pkg-config criterion ;;
     libjansson-dev) pkg-config jansson ;;
     libuv1-dev) pkg-config libuv ;;
+    libzstd-dev) pkg-config libzstd ;;
+    zlib1g-dev) pkg-config zlib ;;
     ninja-build) command -v ninja ;;
     *) command -v "$1" ;;
     esac &>/dev/null

@@ -18,7 +18,8 @@ need_without_starting() (
 
 # What the suite needs in order to skip nothing.
 need_suite() {
-    need_toolchain g++ libcriterion-dev libjansson-dev tzdata jq lnav mosquitto-clients "$@"
+    need_toolchain g++ libcriterion-dev libjansson-dev libzstd-dev zlib1g-dev acl gzip zstd tzdata \
+        jq lnav mosquitto-clients "$@"
     need_without_starting logrotate mosquitto rsyslog systemd
 }
 
@@ -104,20 +105,21 @@ stage_libuv() {
     build libuv-new libuv-tests
     CROSSLOG_TEST_EXPECT_RING=1 .build/libuv-new/tests/libuv-suite
 
-    configure libuv-none "${strict[@]}" -Doptimization=0 -Dlibuv=disabled
+    configure libuv-none "${strict[@]}" -Doptimization=0 -Dauto_features=disabled
     build libuv-none libuv-tests
     .build/libuv-none/tests/libuv-suite
 }
 
 stage_musl() {
     need_toolchain musl-tools
-    CC=musl-gcc configure musl "${strict[@]}" -Ddebug=false -Dlibuv=disabled
+    CC=musl-gcc configure musl "${strict[@]}" -Ddebug=false -Dauto_features=disabled
     run_portable musl
 }
 
 stage_aarch64() {
     need_toolchain gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    configure aarch64 "${strict[@]}" -Ddebug=false -Dlibuv=disabled --cross-file .ci/aarch64.ini
+    configure aarch64 "${strict[@]}" -Ddebug=false -Dauto_features=disabled \
+        --cross-file .ci/aarch64.ini
     run_portable aarch64 .ci/arm64
 }
 

@@ -38,13 +38,15 @@ extern "C" {
 /**
  * Starts logging. `settings` holds `key=value` pairs, such as
  * `"file=app.log format=json"`; NULL gives the defaults. They override earlier
- * calls of crosslog_set(), and the `CROSSLOG` environment variable overrides
- * both, key by key. Until open, and after close, lines go straight to stderr.
+ * calls of crosslog_set(). A file that `config=` names overrides both, key by key,
+ * and the `CROSSLOG` environment variable overrides them all. Until open, and after
+ * close, lines go straight to stderr.
  *
  * Fails with -EINVAL for an unknown key or a bad value, -EALREADY when the log
  * is open, or the error of a file that cannot be opened. A mistake in the
- * variable does not fail it: that pair is left out, with a warning in the log and
- * on stderr. Lines that an earlier process of this log left pending come first.
+ * variable or the file does not fail it: that pair or that file is left out, with a
+ * warning in the log and on stderr. Lines that an earlier process of this log left
+ * pending come first.
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -58,6 +60,21 @@ CROSSLOG_API_ int crosslog_open(const char *settings);
  * Thread-safe. Not signal-safe. Can block while another thread opens or closes.
  */
 CROSSLOG_API_ int crosslog_set(const char *key, const char *value);
+
+/**
+ * Changes an open log's destination, format, rotation and levels while other
+ * threads log. Keys that `settings` does not give stay as they are, and the
+ * environment still overrides it. Each line goes once, to the old sink or the new.
+ *
+ *     crosslog_reconfigure("file=app.json format=json level=debug");
+ *
+ * A failure changes nothing. It is -EINVAL for a bad string or a closed log, -EBUSY
+ * for a key that only open reads, such as `mode`, or the error of a file that
+ * cannot be opened.
+ *
+ * Thread-safe. Not signal-safe. Can block.
+ */
+CROSSLOG_API_ int crosslog_reconfigure(const char *settings);
 
 /**
  * Waits until the lines accepted before the call are written, for at most
@@ -417,9 +434,10 @@ CROSSLOG_API_ int crosslog_name_thread(const char *name);
 
 /**
  * Adds a sink with its own destination, level, format and loggers, before or
- * after open. It lasts until close. A log has up to 16 sinks.
+ * after open. It lasts until close, or until it is removed by its `id`. A log has
+ * up to 16 sinks.
  *
- *     crosslog_add_sink("file=errors.log level=error format=json");
+ *     crosslog_add_sink("id=errors file=errors.log level=error format=json");
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -430,8 +448,8 @@ CROSSLOG_API_ int crosslog_add_sink(const char *settings);
  * the thread that drains, which in a quiet log is the one that logs; one call at a
  * time; and never in a signal handler, so crash drains skip it and the spool keeps
  * those lines for the next open. A line that it logs takes the emergency path to
- * the other sinks. It must return; flush, sync, close and adding sinks fail there
- * with -EDEADLK.
+ * the other sinks. It must return; flush, sync, close and changing sinks fail
+ * there with -EDEADLK.
  *
  * Thread-safe. Not signal-safe. Can block.
  */
@@ -439,6 +457,17 @@ typedef void crosslog_callback(void *context, enum crosslog_level level, const c
                                size_t length);
 CROSSLOG_API_ int crosslog_add_callback(const char *settings, crosslog_callback *callback,
                                         void *context);
+
+/**
+ * Change or remove the sink or callback that was added with this `id`, or fail with
+ * -ENOENT. A change works as crosslog_reconfigure() does. A sink that is removed
+ * first gets the lines that were logged before the call, unless it is stalled or
+ * down: then they count as lost. A callback is not called after its removal returns.
+ *
+ * Thread-safe. Not signal-safe. Can block.
+ */
+CROSSLOG_API_ int crosslog_reconfigure_sink(const char *id, const char *settings);
+CROSSLOG_API_ int crosslog_remove_sink(const char *id);
 
 /**
  * Has every file opened again by its path before the next write, as logrotate
@@ -494,7 +523,7 @@ CROSSLOG_API_ int crosslog_signal_pipe(const int *signals, size_t count);
 /** # Event loops */
 
 /**
- * With `mode=loop` the library starts no thread, and the program's loop drains.
+ * With `mode=loop` the program's loop drains, and follows the file of `config=`.
  * It waits until crosslog_loop_fd() is readable or crosslog_loop_timeout()
  * milliseconds have passed (-1: no limit), calls crosslog_loop_drain(), and asks
  * for the timeout again. A drain does not wait for a stalled sink, and returns

@@ -3,6 +3,7 @@ sources = []
 subdir('os')
 subdir('text')
 subdir('settings')
+subdir('archive')
 subdir('buffer')
 subdir('encode')
 subdir('spool')
@@ -15,8 +16,16 @@ subdir('api')
 public_headers = include_directories('../include')
 private_headers = include_directories('.', '../include')
 
-library_args = libuv.found() ? ['-DXL_HAVE_LIBUV'] : []
-library_dependencies = [threads, libuv]
+library_args = []
+library_dependencies = [threads]
+optional_links = []
+foreach feature : [[libuv, 'LIBUV', 'uv'], [zstd, 'ZSTD', 'zstd'], [zlib, 'ZLIB', 'z']]
+  if feature[0].found()
+    library_args += '-DXL_HAVE_' + feature[1]
+    library_dependencies += feature[0]
+    optional_links += feature[2]
+  endif
+endforeach
 
 # Every call is direct or bound at load time, so a signal handler never runs the lazy binder.
 direct_calls = cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition')

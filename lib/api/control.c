@@ -103,8 +103,13 @@ int crosslog_set(const char *key, const char *value)
     const int is_level = xl_level_rule_parse(&rule, key, value);
     errno = host_errno;
     if (is_level != 0)
-        return is_level < 0 ? is_level : xl_loggers_set(&rule);
+        return is_level < 0 ? is_level : xl_loggers_set(&rule, 1);
     RETURN_WITH(CONTROL, xl_log_preset(key, value));
+}
+
+int crosslog_reconfigure(const char *settings)
+{
+    RETURN_WITH(CONTROL, xl_log_reconfigure(settings));
 }
 
 int crosslog_add_sink(const char *settings)
@@ -117,6 +122,16 @@ int crosslog_add_callback(const char *settings, crosslog_callback *callback, voi
     if (!callback)
         return xl_fail(-EINVAL, "A callback sink needs a function.");
     RETURN_WITH(CONTROL, xl_log_add_sink(settings, (struct xl_callback){callback, context}));
+}
+
+int crosslog_reconfigure_sink(const char *id, const char *settings)
+{
+    RETURN_WITH(CONTROL, xl_log_reconfigure_sink(id ? id : "", settings));
+}
+
+int crosslog_remove_sink(const char *id)
+{
+    RETURN_WITH(CONTROL, xl_log_remove_sink(id ? id : ""));
 }
 
 /* A recovery may wait for a sink, so it is not for a caller in a hurry. */
@@ -177,7 +192,7 @@ static int loop_fd(void)
     const int error = xl_wake_open();
     if (error)
         return xl_fail(error, "Cannot make the event loop's pipe: %s.", xl_error_text(-error));
-    return xl_wake_fd();
+    return xl_watcher_loop_fd(xl_wake_fd());
 }
 
 int crosslog_loop_fd(void)
@@ -187,12 +202,15 @@ int crosslog_loop_fd(void)
 
 int crosslog_loop_timeout(void)
 {
-    return is_loop_mode() ? xl_ms_until(xl_schedule_due()) : -1;
+    const int64_t lines = xl_schedule_due();
+    const int64_t settings = xl_watcher_due();
+    return is_loop_mode() ? xl_ms_until(XL_MIN(lines, settings)) : -1;
 }
 
 static int loop_drain(void)
 {
     struct xl_outcome outcome;
+    xl_watcher_run();
     xl_wake_clear();
     xl_recovery_collect(XL_ON_BUSY_PASS);
     xl_schedule_run(&outcome);

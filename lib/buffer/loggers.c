@@ -114,39 +114,81 @@ const struct crosslog_gate_v2 *xl_logger_gate(struct xl_span name)
     return logger ? &logger->gate : &crosslog_root_gate_v2;
 }
 
-static bool store_rule(const struct xl_level_rule *rule)
+/* `rule_count` if there is none. */
+static size_t find_rule(const char *logger)
 {
-    if (!rule->logger[0]) {
-        given_level = rule->level;
-        return true;
-    }
     size_t at = 0;
-    while (at < rule_count && strcmp(rules[at].logger, rule->logger) != 0)
+    while (at < rule_count && strcmp(rules[at].logger, logger) != 0)
         at++;
-    if (rule->level == XL_LEVEL_INHERIT) {
-        if (at < rule_count)
-            memmove(&rules[at], &rules[--rule_count], sizeof *rule);
-        return true;
-    }
-    if (at == XL_LEVEL_RULES)
-        return false;
-    rules[at] = *rule;
-    rule_count = XL_MAX(rule_count, at + 1);
-    return true;
+    return at;
 }
 
-int xl_loggers_set(const struct xl_level_rule *rule)
+static void store_rule(const struct xl_level_rule *rule)
+{
+    const size_t at = find_rule(rule->logger);
+    if (!rule->logger[0]) {
+        given_level = rule->level;
+    } else if (rule->level != XL_LEVEL_INHERIT) {
+        rules[at] = *rule;
+        rule_count = XL_MAX(rule_count, at + 1);
+    } else if (at < rule_count) {
+        memmove(&rules[at], &rules[--rule_count], sizeof *rule);
+    }
+}
+
+/* The first rule that there would be no room for, or NULL. Each names another logger. */
+static const struct xl_level_rule *first_too_many(const struct xl_level_rule *given, size_t count)
+{
+    size_t used = rule_count;
+    for (const struct xl_level_rule *rule = given; rule < given + count; rule++) {
+        if (rule->logger[0])
+            used =
+                used + (rule->level != XL_LEVEL_INHERIT) - (find_rule(rule->logger) < rule_count);
+        if (used > XL_LEVEL_RULES)
+            return rule;
+    }
+    return NULL;
+}
+
+static int set_rules(const struct xl_level_rule *given, size_t count, bool for_real)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    const bool stored = store_rule(rule);
-    set_all_gates();
+    const struct xl_level_rule *const refused = first_too_many(given, count);
+    if (!refused && for_real) {
+        for (size_t i = 0; i < count; i++)
+            store_rule(&given[i]);
+        set_all_gates();
+    }
     xl_registry_unlock(&held);
-    return stored
-               ? 0
-               : xl_fail(-ENOSPC,
-                         "Cannot set level.%s: at most %d loggers can have a level of their own.",
-                         rule->logger, XL_LEVEL_RULES);
+    if (!refused)
+        return 0;
+    return xl_fail(-ENOSPC,
+                   "Cannot set level.%s: at most %d loggers can have a level of their own.",
+                   refused->logger, XL_LEVEL_RULES);
+}
+
+int xl_loggers_set(const struct xl_level_rule *given, size_t count)
+{
+    return set_rules(given, count, true);
+}
+
+int xl_loggers_check(const struct xl_level_rule *given, size_t count)
+{
+    return set_rules(given, count, false);
+}
+
+void xl_loggers_export(struct xl_settings *settings)
+{
+    struct xl_registry_lock held;
+    xl_registry_lock(&held);
+    const struct xl_level_rule root = {"", given_level};
+    for (size_t i = 0; i <= rule_count && settings->rule_count < XL_LEVEL_RULES; i++) {
+        const struct xl_level_rule *const rule = i == 0 ? &root : &rules[i - 1];
+        if (rule->level != XL_LEVEL_INHERIT && !xl_settings_rule(settings, rule->logger))
+            settings->rules[settings->rule_count++] = *rule;
+    }
+    xl_registry_unlock(&held);
 }
 
 void xl_loggers_set_default(enum crosslog_level level)
@@ -162,7 +204,7 @@ void xl_loggers_admit(enum crosslog_level level)
 {
     struct xl_registry_lock held;
     xl_registry_lock(&held);
-    lowest_sink_level = XL_MIN(lowest_sink_level, (int)level);
+    lowest_sink_level = (int)level;
     set_all_gates();
     xl_registry_unlock(&held);
 }

@@ -29,13 +29,19 @@ XL_INLINE bool xl_logger_below_root(const struct crosslog_gate_v2 *gate, enum cr
     return (int)level < xl_logger_root_level(gate);
 }
 
-/* 0, or -ENOSPC with a message. */
-int xl_loggers_set(const struct xl_level_rule *rule);
+/* Applies rules in their order, or none of them. 0, or -ENOSPC with a message. */
+int xl_loggers_set(const struct xl_level_rule *given, size_t count);
+
+/* Whether that would succeed now. */
+int xl_loggers_check(const struct xl_level_rule *given, size_t count);
+
+/* Adds the levels that are set to those of the settings, as far as there is room. */
+void xl_loggers_export(struct xl_settings *settings);
 
 /* The root's level while none is set. */
 void xl_loggers_set_default(enum crosslog_level level);
 
-/* Opens the gates that follow the root level as far as an added sink wants. */
+/* Opens the gates that follow the root level as far as the added sinks want. */
 void xl_loggers_admit(enum crosslog_level level);
 
 /* Back to `info` everywhere. */

@@ -20,6 +20,11 @@ void xl_schedule_reset(int64_t new_interval)
     due = XL_NEVER;
 }
 
+void xl_schedule_set_interval(int64_t new_interval)
+{
+    interval = new_interval;
+}
+
 bool xl_schedule_notify(void)
 {
     if (state == AWAKE || atomic_exchange(&state, AWAKE) != ASLEEP || xl_wake())

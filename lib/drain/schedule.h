@@ -16,6 +16,9 @@
 /* Asleep, for a new store. */
 void xl_schedule_reset(int64_t interval);
 
+/* It counts from the next pass. */
+void xl_schedule_set_interval(int64_t interval);
+
 /* After publishing a line on the slow path. False if nobody could be woken. */
 bool xl_schedule_notify(void);
 
@@ -53,6 +56,9 @@ bool xl_wake(void);
 
 /* For a caller that will wait: an earlier waker may have been interrupted before its write. */
 bool xl_wake_always(void);
+
+/* For a flusher that cannot poll, as under a limit of no descriptors. It may return early. */
+void xl_wake_wait(int64_t deadline);
 
 /* Before the pass that answers the wake-ups so far. False if the host has closed the pipe. */
 bool xl_wake_clear(void);

@@ -4,6 +4,7 @@
 
 #include "os/deadlines.h"
 #include "os/fd.h"
+#include "os/lock.h"
 
 _Atomic uintptr_t xl_flusher_generation;
 
@@ -14,7 +15,10 @@ static _Atomic bool usable;
 static _Atomic uint32_t users;
 
 /* A byte is on its way. Both sides exchange it, so a pass sees what was published before a wake. */
-static _Atomic bool woken;
+static _Atomic uint32_t woken;
+
+/* The flusher cannot poll, and waits on that word. */
+static _Atomic bool waits_on_futex;
 
 static bool is_intact(void)
 {
@@ -52,6 +56,8 @@ bool xl_wake_always(void)
 {
     atomic_exchange(&woken, true);
     XL_STEP("wake: flag set");
+    if (waits_on_futex)
+        xl_futex_wake(&woken, 1);
     users++;
     const bool sent = usable && xl_pipe_send(&self_pipe, 0);
     users--;
@@ -63,6 +69,13 @@ bool xl_wake_always(void)
 bool xl_wake(void)
 {
     return atomic_exchange(&woken, true) || xl_wake_always();
+}
+
+void xl_wake_wait(int64_t deadline)
+{
+    waits_on_futex = true;
+    xl_futex_wait(&woken, false, deadline);
+    waits_on_futex = false;
 }
 
 bool xl_flusher_wake(void)
@@ -86,7 +99,7 @@ bool xl_wake_clear(void)
 void xl_wake_forked(bool renew)
 {
     users = 0;
-    woken = false;
+    woken = waits_on_futex = false;
     if (renew)
         usable = xl_pipe_renew(&self_pipe) == 0;
     else

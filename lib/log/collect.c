@@ -66,6 +66,11 @@ static void expire(void)
                  deleted == 1 ? "" : "s");
 }
 
+static uint64_t spool_key(void)
+{
+    return xl_spool_identity.first_file ? xl_spool_identity.first_file : xl_spool_identity.program;
+}
+
 int xl_recovery_start(void)
 {
     const struct xl_settings *const settings = &xl_log.settings;
@@ -81,8 +86,7 @@ int xl_recovery_start(void)
     has_left_files = false;
     not_before = 0;
     opened_at = xl_monotonic();
-    const int error =
-        xl_spool_locate(settings, identity->first_file ? identity->first_file : identity->program);
+    const int error = xl_spool_locate(settings, spool_key());
     if (error || !xl_spool_is_enabled())
         return error;
     look(true, true);
@@ -91,14 +95,31 @@ int xl_recovery_start(void)
     return 0;
 }
 
-void xl_recovery_add_sink(void)
+static void identify_again(void)
 {
-    xl_spool_identity.late_sinks++;
     xl_sinks_identify(&xl_spool_identity);
     streams_at_open = xl_spool_identity.streams = xl_streams_survey().digest;
     xl_spool_update_identity();
+}
+
+void xl_recovery_add_sink(void)
+{
+    xl_spool_identity.late_sinks++;
+    identify_again();
     if (has_left_files && xl_pass_is_between_batches())
         look(false, true);
+}
+
+/* Pending lines are the new destination's now, and so are those that a dead process left for it. */
+void xl_recovery_follow_sinks(void)
+{
+    identify_again();
+    if (xl_spool_set_key(spool_key())) {
+        xl_spool_rename();
+        xl_sinks_rename_backlogs();
+    }
+    not_before = next_look = 0;
+    has_left_files = true;
 }
 
 static bool look_is_due(enum xl_occasion occasion)

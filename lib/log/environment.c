@@ -35,10 +35,10 @@ struct attempt {
     char message[MESSAGE_SIZE];
 };
 
-static void try_open(struct attempt *attempt, const struct xl_settings *program)
+static void try_open(struct attempt *attempt, const struct xl_layers *layers)
 {
-    xl_log.settings = *program;
-    attempt->environment.text = xl_settings_variable(program);
+    xl_log.settings = layers->latest;
+    attempt->environment.text = layers->variable;
     attempt->error = xl_settings_finish(&xl_log.settings, &attempt->environment);
     attempt->is_consistent = !attempt->error;
     if (!attempt->error)
@@ -48,7 +48,7 @@ static void try_open(struct attempt *attempt, const struct xl_settings *program)
 }
 
 /* Prefers a key without which open succeeds, to one without which it fails in another way. */
-static bool leave_out_a_key(struct attempt *failed, const struct xl_settings *program)
+static bool leave_out_a_key(struct attempt *failed, const struct xl_layers *layers)
 {
     struct attempt best = {.error = failed->error};
     const char *culprit = NULL;
@@ -58,7 +58,7 @@ static bool leave_out_a_key(struct attempt *failed, const struct xl_settings *pr
         if (!(failed->environment.given & key))
             continue;
         struct attempt next = {.environment.ignored = failed->environment.ignored | key};
-        try_open(&next, program);
+        try_open(&next, layers);
         const bool gets_further = strcmp(next.message, failed->message) != 0 &&
                                   next.is_consistent >= failed->is_consistent;
         if (!next.error || (gets_further && !culprit)) {
@@ -67,27 +67,31 @@ static bool leave_out_a_key(struct attempt *failed, const struct xl_settings *pr
         }
     }
     if (culprit) {
-        add_complaint(program->env, culprit, failed->message);
+        add_complaint(layers->latest.env, culprit, failed->message);
         *failed = best;
     }
     return culprit;
 }
 
-int xl_log_open_with_environment(const struct xl_settings *program)
+int xl_log_open_with_environment(struct xl_layers *layers)
 {
     complaint_count = 0;
     struct attempt attempt = {.environment.complain = complain_of_pair};
-    try_open(&attempt, program);
+    try_open(&attempt, layers);
     while (attempt.error)
-        if (!leave_out_a_key(&attempt, program))
+        if (!leave_out_a_key(&attempt, layers))
             return xl_fail(attempt.error, "%s", attempt.message);
-
-    for (size_t i = 0; i < complaint_count; i++) {
-        xl_log_say(complaints[i]);
-        char line[sizeof *complaints + sizeof "crosslog: \n"];
-        (void)snprintf(line, sizeof line, "crosslog: %.999s\n", complaints[i]);
-        if (!xl_sinks_have_stderr())
-            xl_write_to_stderr(xl_span_of(line), xl_after(XL_OWNER_SHORT_LIMIT));
-    }
+    layers->ignored = attempt.environment.ignored;
+    for (size_t i = 0; i < complaint_count; i++)
+        xl_log_warn_operator(complaints[i]);
     return 0;
+}
+
+void xl_log_warn_operator(const char *text)
+{
+    xl_log_say(text);
+    char line[sizeof *complaints + sizeof "crosslog: \n"];
+    (void)snprintf(line, sizeof line, "crosslog: %.999s\n", text);
+    if (!xl_sinks_have_stderr())
+        xl_write_to_stderr(xl_span_of(line), xl_after(XL_OWNER_SHORT_LIMIT));
 }

@@ -31,7 +31,8 @@ static bool drain_in_order(void)
     xl_drain_finish(XL_PRIMARY, &outcome);
     remove_spool_if_clear();
     xl_drain_release();
-    xl_sinks_housekeep(xl_after(XL_OWNER_LIMIT));
+    xl_phase_set(XL_EXITED);
+    xl_sinks_finish_housekeeping();
     return true;
 }
 
@@ -53,6 +54,8 @@ __attribute__((destructor(101))) static void drain_at_exit(void)
         /* Another thread's close gets the time to finish its own drain. */
         const bool locked =
             !(context & XL_IN_CONTROL) && xl_control_lock(xl_after(XL_CONTROL_LIMIT));
+        if (locked)
+            xl_watcher_stop();
         xl_phase_set(!xl_passes.serial || drain_in_order() ? XL_EXITED : XL_STUCK);
         if (locked)
             xl_control_unlock();

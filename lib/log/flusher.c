@@ -47,8 +47,8 @@ static bool sleep_until(int64_t due, struct xl_outcome *outcome)
     struct pollfd *const self_pipe = &outcome->fds[outcome->count];
     *self_pipe = (struct pollfd){.fd = xl_wake_fd(), .events = POLLIN};
     const int ready = XL_SYS(poll(outcome->fds, outcome->count + 1, xl_ms_until(due)));
-    if (ready < 0)
-        xl_sleep(XL_POLL_INTERVAL);
+    if (ready < 0 && errno != EINTR)
+        xl_wake_wait(outcome->count > 0 ? XL_MIN(due, xl_after(XL_RETRY_INTERVAL)) : due);
     xl_count(XL_WAKEUPS, 1);
     return ready < 0 || self_pipe->revents;
 }

@@ -6,6 +6,15 @@
 #include "buffer/writer.h"
 #include "drain/drain.h"
 
+/* What the settings of an open log are made from. It belongs to the control lock. */
+struct xl_layers {
+    struct xl_settings program; /* crosslog_open(), and then each crosslog_reconfigure() */
+    struct xl_settings latest;  /* that when `config=` was last read, that file, and later calls */
+    char *variable;             /* the environment's, as it was at open; or NULL */
+    uint64_t ignored;           /* its keys that open had to leave out */
+    char directory[XL_PATH_SIZE]; /* the working directory at open, for relative paths */
+};
+
 struct xl_log {
     /*
      * NULL while lines go to stderr. A caller reads it after entering XL_IN_LOG_CALL or claiming a
@@ -19,7 +28,8 @@ struct xl_log {
     _Atomic bool needs_protection;  /* a forked child sets that up at its first line */
     _Atomic uint32_t holds_callers; /* a futex, set while a provisional log opens or is replaced */
 
-    struct xl_settings settings; /* as opened */
+    struct xl_settings settings; /* in force; only the fixed keys may be read without the lock */
+    struct xl_layers *layers;
 };
 
 extern XL_HIDDEN struct xl_log xl_log;
@@ -40,7 +50,7 @@ void xl_control_unlock(void);
 int xl_log_open(const char *text);
 int xl_log_close(void);
 int xl_log_preset(const char *key, const char *value);
-int xl_log_add_sink(const char *text, struct xl_callback callback);
+bool xl_log_is_open_for_good(void);
 
 /* For libcrosslog-syslog. To the program the log still seems closed, and its open replaces this. */
 int xl_log_open_provisionally(void);
@@ -64,13 +74,85 @@ bool xl_log_finish_lines(void);
 bool xl_log_finish_calls(int64_t limit, bool *in_time);
 
 /* environment.c: opens with the pairs of the variable that work, and complains of the rest. */
-int xl_log_open_with_environment(const struct xl_settings *program);
+int xl_log_open_with_environment(struct xl_layers *layers);
+
+/* Says something of the settings at open, in the log and on stderr. */
+void xl_log_warn_operator(const char *text);
 
 /* For it, in open.c: opens with xl_log.settings. */
 int xl_log_start(void);
 
 /* Puts a warning of the library's own in the log. For ordinary code, outside the drain. */
 void xl_log_say(const char *text);
+
+/* added.c, reconfigure.c and config.c need the control lock. */
+
+int xl_log_add_sink(const char *text, struct xl_callback callback);
+int xl_log_reconfigure_sink(const char *id, const char *text);
+int xl_log_remove_sink(const char *id);
+
+/* For open, holding the drain; for an open that has succeeded; and for close. */
+int xl_added_open(void);
+void xl_added_settle(const char *directory);
+void xl_added_forget(void);
+
+/* Lists them, either to stay or to be opened again, and returns their number. */
+size_t xl_added_groups(struct xl_group *groups, bool reopens);
+
+/* NULL without memory. */
+struct xl_layers *xl_layers_new(const struct xl_settings *program);
+void xl_layers_free(struct xl_layers *layers);
+
+int xl_log_reconfigure(const char *text);
+
+struct xl_changes {
+    struct xl_list_text made;
+    struct xl_list_text postponed; /* the keys that only open reads */
+};
+
+/*
+ * Puts these settings in force, under the environment's. `named` has the keys of a call of
+ * crosslog_reconfigure(), for which nothing may be postponed; or it is NULL.
+ */
+int xl_log_apply(const struct xl_settings *latest, const struct xl_settings *named,
+                 struct xl_changes *changes);
+
+/* xl_sinks_replace(), with all that goes before and after it. */
+int xl_log_replace_sinks(const struct xl_group *groups, size_t count,
+                         const struct xl_settings *settings);
+
+/* config.c: opens with the file that `config=` names, or else without it. */
+int xl_config_open(struct xl_layers *layers);
+
+/* What a reading of that file has found. It belongs to config.c. */
+struct xl_config_text {
+    char *text; /* NULL if it could not be read, with a message; the caller frees it */
+    uint64_t digest;
+};
+
+const char *xl_config_path(void);
+struct xl_config_text xl_config_read(void);
+
+/* Puts it in force if it is new, and says what came of that. False if it is worth another try. */
+bool xl_config_apply(struct xl_config_text config);
+
+/* Says why the old settings stay, unless that was the last thing said. */
+void xl_config_complain(const char *reason);
+
+/* watcher.c decides when to read it. These need the control lock too, but for the last three. */
+
+void xl_watcher_start(void);
+void xl_watcher_stop(void);
+
+/* For mode=loop: a descriptor that is readable when this one is or the file has changed. */
+int xl_watcher_loop_fd(int wake_fd);
+
+/* When xl_watcher_run() is due, or XL_NEVER. */
+int64_t xl_watcher_due(void);
+void xl_watcher_run(void);
+
+/* The last thread that has logged is ending. */
+void xl_watcher_note_last_thread(void);
 
 /* collect.c has the lines written that dead processes of this log left. */
 
@@ -80,6 +162,9 @@ void xl_log_say(const char *text);
  */
 int xl_recovery_start(void);
 void xl_recovery_add_sink(void);
+
+/* After they have been replaced, while takeovers are forbidden. */
+void xl_recovery_follow_sinks(void);
 
 enum xl_occasion {
     XL_ON_BUSY_PASS,
@@ -122,6 +207,9 @@ void xl_protection_admit_workers(void);
 
 /* For open and for a forked child. */
 void xl_quiet_start(void);
+
+/* After the sinks have been replaced. Holding the drain. */
+void xl_quiet_follow_sinks(void);
 
 static inline bool xl_log_is_quiet(void)
 {

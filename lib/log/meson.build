@@ -1,4 +1,5 @@
 sources += files(
-  'budget.c', 'collect.c', 'deliver.c', 'emergency.c', 'environment.c', 'exit.c', 'flusher.c',
-  'fork.c', 'open.c', 'protection.c', 'quiet.c', 'recovery.c', 'submit.c',
+  'added.c', 'budget.c', 'collect.c', 'config.c', 'deliver.c', 'emergency.c', 'environment.c',
+  'exit.c', 'flusher.c', 'fork.c', 'open.c', 'protection.c', 'quiet.c', 'reconfigure.c',
+  'recovery.c', 'submit.c', 'watcher.c',
 )

@@ -23,13 +23,6 @@ static struct xl_settings *const settings = &xl_log.settings;
 static struct xl_settings presets;
 static bool have_presets;
 
-/* The sinks beyond those of crosslog_open(). */
-static struct added_sink {
-    struct xl_sink_settings settings;
-    struct xl_callback callback;
-} * added[XL_SINKS];
-static size_t added_count;
-
 bool xl_control_lock(int64_t deadline)
 {
     const unsigned context = xl_context_enter(XL_IN_CONTROL);
@@ -54,7 +47,7 @@ static struct xl_settings *preset(void)
     return &presets;
 }
 
-static bool is_open_for_good(void)
+bool xl_log_is_open_for_good(void)
 {
     return xl_log.store && !settings->is_provisional;
 }
@@ -63,47 +56,11 @@ int xl_log_preset(const char *key, const char *value)
 {
     /* It is tried even on an open log, since an unknown key is the more useful error. */
     const int error = xl_settings_set(preset(), key, value);
-    if (error || !is_open_for_good())
+    if (error || !xl_log_is_open_for_good())
         return error;
-    return xl_fail(-EBUSY, "Cannot set \"%.64s\" while the log is open: only levels can change.",
+    return xl_fail(-EBUSY,
+                   "Cannot set \"%.64s\" while the log is open: that takes crosslog_reconfigure().",
                    key);
-}
-
-static void admit_levels_of_added_sinks(void)
-{
-    for (size_t i = 0; i < added_count; i++)
-        if (added[i]->settings.level != XL_LEVEL_INHERIT)
-            xl_loggers_admit((enum crosslog_level)added[i]->settings.level);
-    xl_invalidate_fast_path();
-}
-
-int xl_log_add_sink(const char *text, struct xl_callback callback)
-{
-    if (added_count == XL_SINKS)
-        return xl_fail(-ENOSPC, "A log has at most %d sinks.", XL_SINKS);
-    struct added_sink *const sink = XL_ALLOC(calloc(1, sizeof *sink));
-    if (!sink)
-        return xl_fail(-ENOMEM, "There is no memory for another sink.");
-    sink->callback = callback;
-    int error = xl_sink_settings_parse(&sink->settings, text);
-    if (!error && xl_log.store) {
-        /* So that the new sink starts with the lines that come after it. */
-        xl_flush(XL_HANDED_OVER, xl_after(XL_STALL_LIMIT));
-        xl_owner_acquire(XL_URGENT, XL_NEVER);
-        error = xl_sinks_add(&sink->settings, settings, callback);
-        if (!error)
-            xl_recovery_add_sink();
-        xl_drain_release();
-        xl_sinks_await(false);
-    }
-    if (error) {
-        free(sink);
-        return error;
-    }
-    added[added_count++] = sink;
-    if (xl_log.store)
-        admit_levels_of_added_sinks();
-    return 0;
 }
 
 struct xl_store *xl_log_attach(struct xl_store *store)
@@ -125,10 +82,8 @@ struct xl_store *xl_log_attach(struct xl_store *store)
 
 static int open_sinks(void)
 {
-    int error = xl_sinks_add(&settings->sink, settings, (struct xl_callback){0});
-    for (size_t i = 0; !error && i < added_count; i++)
-        error = xl_sinks_add(&added[i]->settings, settings, added[i]->callback);
-    return error;
+    const int error = xl_sinks_add(&settings->sink, settings, (struct xl_callback){0});
+    return error ? error : xl_added_open();
 }
 
 static void choose_mode(void)
@@ -234,24 +189,39 @@ int xl_log_start(void)
     return error;
 }
 
-static int open_with(const char *text, bool is_provisional)
+static int open_layers(struct xl_layers *layers, const char *text)
 {
-    static struct xl_settings program;
-    program = *preset();
-    program.is_provisional = is_provisional;
-    int error = xl_settings_parse(&program, text);
-    if (!error)
-        error = xl_log_open_with_environment(&program);
+    int error = xl_settings_parse(&layers->program, text);
+    if (error)
+        return error;
+    xl_loggers_export(&layers->program);
+    error = xl_config_open(layers);
     if (error)
         return error;
     /* Last, so that a failed open leaves the levels as they were. syslog(3) drops no level. */
-    xl_loggers_set_default(is_provisional ? CROSSLOG_LEVEL_DEBUG : CROSSLOG_LEVEL_INFO);
-    for (size_t i = 0; !error && i < settings->rule_count; i++)
-        error = xl_loggers_set(&settings->rules[i]);
-    admit_levels_of_added_sinks();
+    xl_loggers_set_default(settings->is_provisional ? CROSSLOG_LEVEL_DEBUG : CROSSLOG_LEVEL_INFO);
+    error = xl_loggers_set(settings->rules, settings->rule_count);
+    xl_added_settle(layers->directory);
     if (error)
         xl_log_close();
     return error;
+}
+
+static int open_with(const char *text, bool is_provisional)
+{
+    struct xl_layers *const layers = xl_layers_new(preset());
+    if (!layers)
+        return xl_fail(-ENOMEM, "There is no memory for the settings.");
+    layers->program.is_provisional = is_provisional;
+    const int error = open_layers(layers, text);
+    if (error) {
+        xl_layers_free(layers);
+        return error;
+    }
+    xl_log.layers = layers;
+    if (settings->config[0])
+        xl_watcher_start();
+    return 0;
 }
 
 static int stop(bool forgets_settings);
@@ -286,7 +256,7 @@ static int release_callers(int result)
 
 int xl_log_open(const char *text)
 {
-    if (is_open_for_good())
+    if (xl_log_is_open_for_good())
         return xl_fail(-EALREADY, "The log is open already.");
     if (!xl_log.store)
         return open_with(text, false);
@@ -345,12 +315,14 @@ static int stop(bool forgets_settings)
     struct xl_store *const store = xl_log.store;
     if (!store)
         return 0;
+    xl_watcher_stop();
     /* The bulk goes first, while other threads' lines still reach the sinks. */
     bool in_time = xl_log_finish_lines();
     xl_log.store = NULL;
     xl_phase_set(XL_CLOSING);
     const bool in_use =
         !xl_log_finish_calls(XL_CLOSE_CALLERS_LIMIT, &in_time) || (xl_context() & XL_IN_LOG_CALL);
+    xl_sinks_finish_housekeeping();
 
     if (!xl_owner_acquire(XL_URGENT, xl_after(XL_OWNER_LIMIT))) {
         xl_sinks_resume();
@@ -358,6 +330,8 @@ static int stop(bool forgets_settings)
             xl_flusher_enable();
         xl_log.store = store;
         xl_phase_set(XL_OPEN);
+        if (xl_log.layers && settings->config[0])
+            xl_watcher_start();
         return xl_fail(-ETIMEDOUT, "The log is still open, as a write or a callback is stuck.");
     }
     struct xl_outcome outcome;
@@ -368,10 +342,11 @@ static int stop(bool forgets_settings)
     xl_drain_release();
     xl_tsan_after_callbacks();
 
+    xl_layers_free(xl_log.layers);
+    xl_log.layers = NULL;
     if (forgets_settings) {
         have_presets = false;
-        while (added_count > 0)
-            free(added[--added_count]);
+        xl_added_forget();
         xl_loggers_reset();
     }
     const int error = xl_flush_result(down);

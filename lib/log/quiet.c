@@ -35,6 +35,14 @@ void xl_quiet_start(void)
     set_quiet(true);
 }
 
+void xl_quiet_follow_sinks(void)
+{
+    if (!xl_log_is_quiet())
+        return;
+    next_try = 0;
+    xl_passes.saves_stalled = !xl_sinks_have_terminal();
+}
+
 /* Until the next try, callers wait for a stalled sink. */
 static void stay_quiet(void)
 {

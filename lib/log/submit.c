@@ -215,8 +215,10 @@ static void thread_ends(void *unused)
     if (!xl_thread_is_registered())
         return;
     const struct xl_host_state host = xl_host_save();
-    if (xl_thread_release())
+    if (xl_thread_release()) {
         xl_flusher_wake();
+        xl_watcher_note_last_thread();
+    }
     xl_host_restore(host);
 }
 

@@ -35,6 +35,10 @@
 #define XL_BUSY_SILENCE_LIMIT    (2 * XL_SECOND)  /* a busy log with no line */
 #define XL_POSTPONEMENT_LIMIT    XL_SECOND        /* turning busy, in what may be a crash handler */
 #define XL_LATE_SINK_LIMIT       XL_SECOND        /* a recovery, for sinks added after open */
+#define XL_LATE_WRITER_LIMIT     XL_SECOND        /* a write to an archive, before compressing it */
+#define XL_COMPRESSION_LIMIT     (5 * XL_SECOND)  /* the archives that wait, at close and exit */
+#define XL_CONFIG_SETTLE_LIMIT   (400 * XL_MS)    /* a file of settings that keeps changing */
+#define XL_CONFIG_WRITER_LIMIT   (10 * XL_SECOND) /* one that its writer does not close */
 
 #define XL_POLL_INTERVAL            XL_MS           /* conditions that nothing announces */
 #define XL_HANDOVER_INTERVAL        (50 * XL_US)    /* the flusher, while an urgent waiter wakes */
@@ -50,5 +54,7 @@
 #define XL_ROTATION_RETRY_INTERVAL  XL_SECOND       /* a rotation that failed */
 #define XL_RECONNECT_FIRST_INTERVAL (50 * XL_MS)    /* a collector that is down; it doubles, */
 #define XL_RECONNECT_LAST_INTERVAL  (2 * XL_SECOND) /* up to this */
-#define XL_COMPLAINT_INTERVAL       XL_MINUTE       /* a sink's failures on stderr */
+#define XL_CONFIG_SETTLE_INTERVAL   (100 * XL_MS)   /* between the steps of saving that file */
+#define XL_CONFIG_POLL_INTERVAL     (400 * XL_MS)   /* one that cannot be watched */
+#define XL_COMPLAINT_INTERVAL       XL_MINUTE       /* the reports of a sink's failures */
 /* clang-format on */

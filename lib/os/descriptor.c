@@ -67,14 +67,21 @@ void xl_enlarge_pipe(int fd, int size)
         XL_SYS_SURE(fcntl(fd, F_SETPIPE_SZ, size));
 }
 
-int xl_reopen_fd(int fd, int flags)
+const char *xl_fd_link(int fd, char room[XL_FD_LINK_SIZE])
 {
     static const char directory[] = "/proc/thread-self/fd/";
-    char room[sizeof directory + sizeof "4294967295"] = {0};
-    char *path = room + sizeof room - 1;
+    _Static_assert(sizeof directory + sizeof "4294967295" - 1 <= XL_FD_LINK_SIZE, "it fits");
+    char *path = room + XL_FD_LINK_SIZE - 1;
+    *path = '\0';
     for (unsigned rest = (unsigned)fd; rest || !*path; rest /= 10)
         *--path = (char)('0' + rest % 10);
-    path = memcpy(path - (sizeof directory - 1), directory, sizeof directory - 1);
+    return memcpy(path - (sizeof directory - 1), directory, sizeof directory - 1);
+}
+
+int xl_reopen_fd(int fd, int flags)
+{
+    char room[XL_FD_LINK_SIZE];
+    const char *const path = xl_fd_link(fd, room);
     return XL_SYS(open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 

@@ -57,6 +57,9 @@ bool xl_pipe_send(const struct xl_pipe *pipe, unsigned char byte);
 /* Puts the working directory before a relative path. 0 or a negative errno. */
 int xl_make_absolute(char *out, size_t size, const char *path);
 
+/* What that puts there: the directory and a slash, or "" if it is unknown. */
+void xl_working_directory(char *out, size_t size);
+
 /* Replaces a link by its target. 1 if it did, 0 if this is no link, or a negative errno. */
 int xl_follow_link(char *path, size_t size);
 
@@ -67,6 +70,45 @@ int xl_path_descriptor(const char *path);
 
 /* Whether it stands for any process's descriptor, a device, a FIFO or a socket. */
 bool xl_path_is_special(const char *path);
+
+/* The rest of it is signal-safe. */
+
+struct xl_inode {
+    dev_t device;
+    ino_t number;
+};
+
+/* All zero if the path leads nowhere. */
+struct xl_inode xl_inode_at(const char *path);
+bool xl_path_leads_to(const char *path, struct xl_inode inode);
+
+/* Whether some path still leads to an open file, as far as /proc tells. It needs room for that. */
+bool xl_fd_has_path(int fd, char *room, size_t size);
+
+/* Makes each directory on a path that ends in a slash. It changes the text meanwhile. */
+int xl_make_directories(char *path);
+
+/* Puts a directory's names on disk, if it can be opened for that. 0 or a negative errno. */
+int xl_sync_directory(const char *path);
+
+/* access.c: who may use a file. Signal-safe. */
+
+struct xl_access {
+    mode_t mode;
+    uid_t user;
+    gid_t group;
+};
+
+static inline struct xl_access xl_access_of(const struct stat *status)
+{
+    return (struct xl_access){status->st_mode & 0777, status->st_uid, status->st_gid};
+}
+
+/* Gives a new file this owner and group, as far as that is allowed. False if not the group. */
+bool xl_copy_owner(int fd, struct xl_access access);
+
+/* The same with the mode, and the ACL of `model` unless that is -1. It lets nobody new in. */
+void xl_copy_access(int fd, int model, struct xl_access access);
 
 /*
  * descriptor.c: writing to whatever a descriptor turns out to be, without waiting for a reader,
@@ -124,6 +166,10 @@ ssize_t xl_descriptor_write(struct xl_descriptor *descriptor, struct xl_burst *b
 
 /* Makes a pipe this large, unless it is no pipe or somebody has chosen its size. */
 void xl_enlarge_pipe(int fd, int size);
+
+/* Its link under /proc, which is made in `room`. */
+enum { XL_FD_LINK_SIZE = 32 };
+const char *xl_fd_link(int fd, char room[XL_FD_LINK_SIZE]);
 
 /* Opens the file behind a descriptor anew. As open(). */
 int xl_reopen_fd(int fd, int flags);

@@ -26,6 +26,7 @@ enum xl_lock {
     XL_LOCK_SCHEDULE,     /* several threads may call crosslog_loop_drain(); the drain comes next */
     XL_LOCK_FLUSHER,      /* starting and stopping it */
     XL_LOCK_HOUSEKEEPING, /* keeps close from freeing the sinks that it works on */
+    XL_LOCK_COMPRESSION,  /* the queue of archives */
     XL_LOCK_SHARED_LANE,  /* for threads that have no lane of their own */
     XL_LOCK_REGISTRY,     /* see buffer/registry.h */
     XL_LOCKS

@@ -1,6 +1,7 @@
 #include "os/fd.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -21,6 +22,12 @@ int xl_make_absolute(char *out, size_t size, const char *path)
         return -ENAMETOOLONG;
     memcpy(out + used, path, strlen(path) + 1);
     return 0;
+}
+
+void xl_working_directory(char *out, size_t size)
+{
+    if (xl_make_absolute(out, size, "") < 0)
+        out[0] = '\0';
 }
 
 int xl_follow_link(char *path, size_t size)
@@ -73,4 +80,51 @@ bool xl_path_is_special(const char *path)
     return xl_path_descriptor(path) != XL_NO_DESCRIPTOR ||
            (XL_SYS(stat(path, &status)) == 0 && !S_ISREG(status.st_mode) &&
             !S_ISDIR(status.st_mode));
+}
+
+struct xl_inode xl_inode_at(const char *path)
+{
+    struct stat status = {0};
+    XL_SYS_SURE(stat(path, &status));
+    return (struct xl_inode){status.st_dev, status.st_ino};
+}
+
+bool xl_path_leads_to(const char *path, struct xl_inode inode)
+{
+    const struct xl_inode found = xl_inode_at(path);
+    return found.number && found.number == inode.number && found.device == inode.device;
+}
+
+bool xl_fd_has_path(int fd, char *room, size_t size)
+{
+    char link[XL_FD_LINK_SIZE];
+    struct stat status = {0};
+    const ssize_t length = XL_SYS(readlink(xl_fd_link(fd, link), room, size - 1));
+    if (length < 0 || XL_SYS(fstat(fd, &status)) < 0)
+        return false;
+    room[length] = '\0';
+    return xl_path_leads_to(room, (struct xl_inode){status.st_dev, status.st_ino});
+}
+
+int xl_make_directories(char *path)
+{
+    int error = 0;
+    for (char *slash = path; !error && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        /* Not 0777, since daemons clear their umask. */
+        if (!xl_inode_at(path).number && XL_SYS(mkdir(path, 0755)) < 0 && errno != EEXIST)
+            error = -errno;
+        *slash = '/';
+    }
+    return error;
+}
+
+int xl_sync_directory(const char *path)
+{
+    const int fd = XL_SYS(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (fd < 0)
+        return 0;
+    const int error = XL_SYS(fsync(fd)) < 0 && errno != EINVAL ? -errno : 0;
+    XL_SYS_SURE(close(fd));
+    return error;
 }

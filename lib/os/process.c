@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -155,6 +156,25 @@ int xl_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
     if (!error && !thread)
         pthread_detach(unjoined);
     return -error;
+}
+
+/* A main thread that has ended is still counted, as a zombie. */
+bool xl_is_last_thread(void)
+{
+    enum { THREADS_AFTER_STATE = 17 };
+    char text[512];
+    xl_read_small_file("/proc/self/stat", text, sizeof text);
+    const char *at = strrchr(text, ')');
+    if (at && strncmp(at, ") Z", strlen(") Z")) != 0)
+        return false;
+    for (int spaces = 0; at && spaces <= THREADS_AFTER_STATE; spaces++)
+        at = strchr(at + 1, ' ');
+    return !at || strtol(at, NULL, 10) <= 2;
+}
+
+void xl_lower_thread_priority(void)
+{
+    XL_SYS_SURE(setpriority(PRIO_PROCESS, xl_tid(), 19));
 }
 
 void xl_join_or_detach(pthread_t thread, int64_t limit)

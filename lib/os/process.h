@@ -47,6 +47,12 @@ struct xl_usage xl_thread_usage(void);
  */
 int xl_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* Whether all other threads have ended, or there is no telling. Not signal-safe. */
+bool xl_is_last_thread(void);
+
+/* Gives this thread the lowest priority, for the processor and so for the disk. */
+void xl_lower_thread_priority(void);
+
 /* Joins a thread, or detaches it if it takes too long. Not signal-safe. */
 void xl_join_or_detach(pthread_t thread, int64_t limit);
 

@@ -19,7 +19,7 @@ foreach name : ['crosslog-config.cmake', 'crosslog-config-version.cmake']
       'major': meson.project_version().split('.')[0],
       'libdir': get_option('prefix') / get_option('libdir'),
       'includedir': get_option('prefix') / get_option('includedir'),
-      'static_links': ';'.join(['-pthread', stay_loaded] + (libuv.found() ? ['uv'] : [])),
+      'static_links': ';'.join(['-pthread', stay_loaded] + optional_links),
     },
     install_dir: get_option('libdir') / 'cmake/crosslog',
   )

@@ -1,29 +1,11 @@
 #include "sink/sink.h"
 
-#include <errno.h>
-
 #include "buffer/fields.h"
-#include "os/deadlines.h"
-#include "os/fd.h"
 #include "os/process.h"
 #include "text/format.h"
 #include "text/utf8.h"
 
-enum { NONE, BUSY, KEPT };
-
-/* The first failure since a flush last asked. */
-static struct {
-    _Atomic unsigned state;
-    int error;
-    const char *action;
-    char name[XL_SINK_NAME_SIZE];
-} failure;
-
-static const char *describe(int error)
-{
-    const char *const text = xl_error_text(-error);
-    return text ? text : "Unknown error";
-}
+enum { NOTICE = (int)CROSSLOG_LEVEL_WARN | XL_TAG_NOTICE };
 
 /* The loss notices in a run leave the buffer with it. */
 static void retire_notices(struct xl_sink *sink, struct xl_run run, bool written)
@@ -124,14 +106,15 @@ void xl_sink_forget_losses(struct xl_sink *sink)
 {
     for (size_t cause = 0; cause < XL_CAUSES; cause++)
         sink->lost[cause] = sink->reported[cause] = 0;
-    failure.state = NONE;
+    xl_sink_forget_failures(sink);
 }
 
 /* `line` brings the time, the text and the fields. */
-static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_line line)
+static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_line line,
+                         unsigned tag)
 {
     const struct xl_source source = {
-        .level = CROSSLOG_LEVEL_WARN,
+        .level = (enum crosslog_level)(tag & XL_TAG_LEVEL),
         .logger = XL_SPAN("crosslog"),
         .file = XL_SPAN(""),
         .function = XL_SPAN(""),
@@ -144,15 +127,21 @@ static void put_own_line(const struct xl_sink *sink, struct xl_buffer *buffer, s
     };
     line.source = &source;
     line.origin = &origin;
-    xl_buffer_add(buffer, xl_sink_encode(sink, buffer, &line), source.level | XL_TAG_NOTICE);
+    xl_buffer_add(buffer, xl_sink_encode(sink, buffer, &line), tag);
     buffer->notices_end = buffer->end.lines;
+}
+
+void xl_sink_put_text(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_span text,
+                      unsigned tag)
+{
+    const struct xl_line line = {.wall = xl_wall(), .body = text, .fields = {text.data, 0}};
+    put_own_line(sink, buffer, line, tag);
 }
 
 void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_span text)
 {
-    const struct xl_line line = {.wall = xl_wall(), .body = text, .fields = {text.data, 0}};
     if (xl_buffer_has_room(buffer))
-        put_own_line(sink, buffer, line);
+        xl_sink_put_text(sink, buffer, text, NOTICE);
 }
 
 static const char *name_cause(const struct xl_sink *sink, size_t cause)
@@ -165,7 +154,7 @@ static const char *name_cause(const struct xl_sink *sink, size_t cause)
     case XL_LOST_STALLED:
         return "the sink was stalled";
     default:
-        return describe(sink->last_error);
+        return xl_failure_text(sink->last_error);
     }
 }
 
@@ -183,13 +172,14 @@ static void put_loss(const struct xl_sink *sink, struct xl_buffer *buffer, size_
                           count == 1 ? "" : "s", name_cause(sink, cause)),
         .fields = {fields, xl_fields_store(fields, FIELDS_SIZE, list, &incomplete)},
     };
-    put_own_line(sink, buffer, line);
+    put_own_line(sink, buffer, line, NOTICE);
 }
 
 bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t wall)
 {
     const uint32_t lines_before = buffer->end.lines;
     sink->has_unreported = false;
+    xl_sink_put_failure(sink, buffer);
     for (size_t cause = 0; cause < XL_CAUSES; cause++) {
         const uint64_t total = sink->lost[cause];
         const uint64_t unreported = total - sink->reported[cause];
@@ -205,46 +195,6 @@ bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t 
         put_loss(sink, buffer, cause, unreported, wall);
     }
     return buffer->end.lines != lines_before;
-}
-
-static void complain(struct xl_sink *sink, const char *action, int error)
-{
-    const int64_t now = xl_monotonic();
-    if (sink->fails_silently || now < sink->next_complaint)
-        return;
-    sink->next_complaint = now + XL_COMPLAINT_INTERVAL;
-    char room[XL_SINK_NAME_SIZE + 128];
-    const struct xl_span text = xl_format(room, sizeof room, "crosslog: cannot %s %s: %s\n", action,
-                                          sink->name, describe(error));
-    xl_write_to_stderr(text, XL_AT_ONCE);
-}
-
-/* Whoever turns the state to BUSY may use the other members. */
-static bool claim_failure(unsigned from)
-{
-    return atomic_compare_exchange_strong(&failure.state, &from, BUSY);
-}
-
-void xl_sink_failed(struct xl_sink *sink, const char *action, int error)
-{
-    xl_count(XL_ERRORS, 1);
-    if (claim_failure(NONE)) {
-        failure.error = error;
-        failure.action = action;
-        memcpy(failure.name, sink->name, sizeof failure.name);
-        failure.state = KEPT;
-    }
-    complain(sink, action, error);
-}
-
-int xl_sinks_take_error(void)
-{
-    if (!claim_failure(KEPT))
-        return 0;
-    const int error = xl_fail(failure.error, "Cannot %s %s: %s.", failure.action, failure.name,
-                              describe(failure.error));
-    failure.state = NONE;
-    return error;
 }
 
 void xl_sink_name(struct xl_sink *sink, const char *name)

@@ -266,6 +266,17 @@ void xl_sink_forget_backlog(struct xl_sink *sink)
     release(sink);
 }
 
+void xl_sinks_rename_backlogs(void)
+{
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        struct xl_backlog *const backlog = &sink->backlog;
+        if (!xl_backlog_exists(backlog))
+            continue;
+        xl_backlog_update(backlog, backlog->header.gone, backlog->header.lost);
+        xl_own_file_rename(&backlog->file);
+    }
+}
+
 int xl_sinks_match(struct xl_backlog_sink wanted)
 {
     int best = -1;

@@ -1,8 +1,4 @@
-/*
- * Opens a file sink and keeps up with it. The host may close or replace descriptors, and others
- * may rename, delete or truncate the file, so it is checked before each batch. That costs more than
- * the write of one line: unbuffered lines that follow each other closely share a check.
- */
+/* Opens, syncs and closes a file sink. */
 #include "sink/file.h"
 
 #include <errno.h>
@@ -12,192 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "os/deadlines.h"
-
-/* By its path if that still leads there, since /proc is slow at a process's first use. */
-static int open_to_read(const struct xl_file *file)
-{
-    struct stat status = {0};
-    const int fd = file->host_fd >= 0
-                       ? -1
-                       : XL_SYS(open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-    if (fd >= 0 && XL_SYS(fstat(fd, &status)) == 0 && xl_descriptor_is(&file->descriptor, &status))
-        return fd;
-    if (fd >= 0)
-        XL_SYS_SURE(close(fd));
-    return xl_reopen_fd(file->descriptor.fd, O_RDONLY);
-}
-
-bool xl_file_read(const struct xl_file *file, char *out, size_t size, uint64_t offset)
-{
-    const int fd = open_to_read(file);
-    if (fd < 0)
-        return false;
-    const ssize_t got = XL_SYS(pread(fd, out, size, (off_t)offset));
-    XL_SYS_SURE(close(fd));
-    return got == (ssize_t)size;
-}
-
-static bool ends_mid_line(const struct xl_file *file)
-{
-    char last = '\n';
-    if (file->size == 0 || !xl_file_read(file, &last, 1, file->size - 1) || last == '\n')
-        return false;
-    /* It may be another process's write that is half done. An empty write queues behind that. */
-    XL_SYS_SURE(!write(file->descriptor.fd, "", 0));
-    struct stat status = {0};
-    return XL_SYS(fstat(file->descriptor.fd, &status)) < 0 ||
-           (uint64_t)status.st_size == file->size;
-}
-
-static void observe(struct xl_file *file, int fd, const struct stat *status)
-{
-    const bool is_new = !xl_descriptor_is(&file->descriptor, status);
-    const bool moved = is_new || fd != file->descriptor.fd;
-    xl_descriptor_inspect(&file->descriptor, fd, status, file->host_fd < 0);
-    const uint64_t size = file->descriptor.regular ? (uint64_t)status->st_size : 0;
-    const bool resized = size != file->size;
-    file->shared |= !is_new && file->host_fd < 0 && size > file->size;
-    file->size = size;
-    if (is_new) {
-        file->torn = file->name_synced = false;
-        file->rotation.latest = size ? status->st_mtim.tv_sec * XL_SECOND : 0;
-    }
-    if (!file->descriptor.regular)
-        return;
-    if (moved || resized)
-        file->position = (uint64_t)XL_SYS(lseek(fd, 0, SEEK_CUR));
-    /* The host's own unfinished line, such as a prompt, is not ours to end after the start. */
-    if (is_new || (resized && file->host_fd < 0))
-        file->torn = ends_mid_line(file);
-}
-
-static int open_path(const struct xl_file *file)
-{
-    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    if (!file->mode)
-        return XL_SYS(open(file->path, flags, 0666));
-    /* The umask must not narrow a mode that was asked for, and an existing file keeps its own. */
-    const int fd = XL_SYS(open(file->path, flags | O_EXCL, file->mode));
-    if (fd < 0)
-        return errno == EEXIST ? XL_SYS(open(file->path, flags, file->mode)) : -1;
-    XL_SYS_SURE(fchmod(fd, file->mode));
-    return fd;
-}
-
-int xl_file_reopen(struct xl_file *file)
-{
-    struct xl_fd fresh = {0};
-    struct stat status = {0};
-    int error = xl_fd_adopt(&fresh, open_path(file));
-    if (!error && XL_SYS(fstat(xl_fd_number(&fresh), &status)) < 0) {
-        error = -errno;
-        xl_fd_close(&fresh);
-    }
-    if (error)
-        return error;
-    /* O_NONBLOCK was in case of a FIFO. On a file it would make io_uring refuse to write. */
-    if (S_ISREG(status.st_mode))
-        XL_SYS_SURE(fcntl(xl_fd_number(&fresh), F_SETFL, O_APPEND));
-    struct xl_fd old = file->own;
-    file->own = fresh;
-    file->left_unsynced |=
-        file->descriptor.regular && !xl_descriptor_is(&file->descriptor, &status);
-    observe(file, xl_fd_number(&fresh), &status);
-    /* If the host closed the old one, the new one may have its number. */
-    if (xl_fd_number(&old) != xl_fd_number(&fresh))
-        xl_fd_close(&old);
-    return 0;
-}
-
-static int check_host(struct xl_file *file)
-{
-    struct stat status = {0};
-    const int fd = xl_stream_fd(file->host_fd);
-    if (XL_SYS(fstat(fd, &status)) < 0)
-        return errno == EBADF || file->descriptor.fd < 0 ? -errno : 0;
-    observe(file, fd, &status);
-    return 0;
-}
-
-bool xl_file_path_has_moved(const struct xl_file *file)
-{
-    struct stat status = {0};
-    if (XL_SYS(stat(file->path, &status)) < 0)
-        return errno == ENOENT;
-    return !xl_descriptor_is(&file->descriptor, &status);
-}
-
-static int check_path(struct xl_sink *sink, bool reopen)
-{
-    struct xl_file *const file = sink->state;
-    /* The descriptor last, to leave the host the least time to reuse it before the write. */
-    const bool has_moved = file->descriptor.regular && !sink->mid_line &&
-                           (file->inherited || xl_file_path_has_moved(file));
-    const int fd = xl_fd_number(&file->own);
-    struct stat status = {0};
-    const int failure = fd < 0 ? EBADF : XL_SYS(fstat(fd, &status)) < 0 ? errno : 0;
-    if (failure && failure != EBADF)
-        return 0;
-    if (failure || !xl_descriptor_is(&file->descriptor, &status)) {
-        file->own.number = 0;
-        file->descriptor.fd = -1;
-        return xl_file_reopen(file);
-    }
-    observe(file, fd, &status);
-    if (!reopen && !has_moved)
-        return 0;
-    file->inherited = false;
-    const int error = xl_file_reopen(file);
-    /* The old file serves on, unless nobody could ever read it. */
-    if (error && file->descriptor.regular && status.st_nlink == 0)
-        return error;
-    if (error && reopen)
-        xl_sink_failed(sink, "reopen", error);
-    return 0;
-}
-
-int xl_file_check(struct xl_sink *sink, enum xl_role role)
-{
-    struct xl_file *const file = sink->state;
-    const int64_t now = xl_monotonic();
-    const bool follows_closely =
-        !sink->is_unbuffered || now - file->last_write < XL_CHECK_GAP_INTERVAL;
-    file->last_write = now;
-    if (XL_LIKELY(now < file->next_check && follows_closely && !*sink->asked) ||
-        !xl_owner_enter_unsafe(role))
-        return 0;
-    /* A line is finished in the file where it began. */
-    const unsigned requests =
-        sink->mid_line && file->descriptor.regular ? 0 : xl_sink_take_requests(sink);
-    XL_STEP("sink: checking");
-    const int error =
-        file->host_fd >= 0 ? check_host(file) : check_path(sink, requests & XL_REOPEN);
-    file->next_check = error ? 0 : now + XL_CHECK_INTERVAL;
-    if (sink->is_unbuffered)
-        file->last_write = xl_monotonic();
-    if (sink->mid_line)
-        file->torn = false;
-    xl_owner_leave_unsafe(role);
-    return error;
-}
-
-int xl_file_open_directory(const struct xl_file *file)
-{
-    return XL_SYS(open(file->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-/* A new file is on disk only when its name is. Not every directory can be opened for that. */
-static int sync_directory(const struct xl_file *file)
-{
-    const int fd = xl_file_open_directory(file);
-    if (fd < 0)
-        return 0;
-    const int error = XL_SYS(fsync(fd)) < 0 && errno != EINVAL ? -errno : 0;
-    XL_SYS_SURE(close(fd));
-    return error;
-}
 
 int xl_file_sync(struct xl_sink *sink)
 {
@@ -210,7 +20,9 @@ int xl_file_sync(struct xl_sink *sink)
     while (result < 0 && errno == EINTR);
     if (result < 0)
         return errno == EINVAL ? 0 : -errno;
-    const int error = file->host_fd < 0 && !file->name_synced ? sync_directory(file) : 0;
+    /* A new file is on disk only when its name is. */
+    const int error =
+        file->host_fd < 0 && !file->name_synced ? xl_sync_directory(file->directory) : 0;
     file->name_synced = !error;
     return error;
 }
@@ -259,7 +71,8 @@ static const struct xl_sink_kind kind = {
     .close = close_file,
     .cut = cut_line,
     .sync = sync_all,
-    .housekeep = xl_rotation_prune,
+    .housekeep = xl_retention_run,
+    .await = xl_retention_await,
     .forked = forked,
 };
 
@@ -273,21 +86,62 @@ static bool is_journal(const struct xl_descriptor *descriptor)
     return stream && strcmp(stream, ours) == 0;
 }
 
+/* A path such as /dev/stdout cannot be opened when it stands for a socket, as under systemd. */
 static int host_fd_for(const struct xl_sink_settings *wanted)
 {
-    /* These two paths cannot be opened when they stand for a socket, as under systemd. */
-    const char *const path = wanted->target == XL_TARGET_PATH ? wanted->path : "";
-    if (wanted->target == XL_TARGET_STDOUT || strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    return wanted->target != XL_TARGET_PATH || strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO
-                                                                                : -1;
+    if (wanted->target != XL_TARGET_PATH)
+        return wanted->target == XL_TARGET_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
+    const int fd = xl_path_descriptor(wanted->path);
+    return fd == STDOUT_FILENO || fd == STDERR_FILENO ? fd : -1;
+}
+
+void xl_file_note_directory(struct xl_file *file)
+{
+    const size_t size = (size_t)(strrchr(file->path, '/') + 1 - file->path);
+    *(char *)mempcpy(file->directory, file->path, size) = '\0';
+    file->place = xl_inode_at(file->directory);
+}
+
+/* A sink that has this path open already. The process may no longer be able to open it. */
+static const struct xl_file *find_open(uint64_t asked_for)
+{
+    for (const struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        const struct xl_file *const file = sink->state;
+        if (sink->is_leaving && sink->kind == &kind && file->asked_for == asked_for &&
+            xl_fd_is_ours(&file->own))
+            return file;
+    }
+    return NULL;
+}
+
+static int share(struct xl_file *file, const struct xl_file *old)
+{
+    file->root = old->root;
+    file->place = old->place;
+    file->shared = old->shared;
+    file->inherited = old->inherited;
+    file->left_unsynced = old->left_unsynced;
+    memcpy(file->directory, old->directory, sizeof file->directory);
+    memcpy(file->path, old->path, sizeof file->path);
+    return xl_file_adopt(file, XL_SYS(fcntl(xl_fd_number(&old->own), F_DUPFD_CLOEXEC, 0)));
+}
+
+static int open_path(struct xl_file *file)
+{
+    file->asked_for = xl_digest(XL_DIGEST_SEED, file->path, strlen(file->path));
+    const struct xl_file *const old = find_open(file->asked_for);
+    if (old)
+        return share(file, old);
+    file->root = xl_inode_at("/");
+    xl_file_note_directory(file);
+    return xl_file_reopen(file);
 }
 
 static int open_own(struct xl_file *file, const struct xl_sink_settings *wanted)
 {
     int error = xl_make_absolute(file->path, sizeof file->path, wanted->path);
     if (!error)
-        error = xl_file_reopen(file);
+        error = open_path(file);
     /* A FIFO is opened when it has a reader. */
     struct stat status = {0};
     if (error == -ENXIO && XL_SYS(stat(file->path, &status)) == 0 && S_ISFIFO(status.st_mode))
@@ -304,9 +158,7 @@ static uint64_t digest_of(const struct xl_file *file)
     const char *const directory =
         XL_SYS(realpath(file->directory, resolved) ? 0 : -1) < 0 ? file->directory : resolved;
     const char *const name = strrchr(file->path, '/');
-    struct stat status = {0};
-    XL_SYS_SURE(stat(directory, &status));
-    const uint64_t place[] = {status.st_dev, status.st_ino};
+    const uint64_t place[] = {file->place.device, file->place.number};
     const uint64_t digest = xl_digest(XL_DIGEST_SEED, directory, strlen(directory));
     return xl_digest(xl_digest(digest, name, strlen(name)), place, sizeof place);
 }
@@ -326,7 +178,7 @@ int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted)
     if (file->host_fd >= 0) {
         xl_sink_name(sink, sink->is_stderr ? "stderr" : "stdout");
         /* One that is closed now may be open by the time of the first line. */
-        (void)check_host(file);
+        (void)xl_file_check_host(file);
         xl_stream_want(file->host_fd);
     } else {
         const int error = open_own(file, wanted);
@@ -338,8 +190,6 @@ int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted)
     const int error = xl_rotation_start(sink, wanted);
     if (error)
         return error;
-    if (file->host_fd < 0)
-        memcpy(file->directory, file->path, (size_t)(strrchr(file->path, '/') + 1 - file->path));
     const struct xl_descriptor *const descriptor = &file->descriptor;
     sink->sync_level = wanted->sync_level;
     sink->destination.terminal = descriptor->has_reader && XL_SYS(isatty(descriptor->fd)) == 1;

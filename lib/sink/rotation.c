@@ -6,89 +6,23 @@
  * finds the path still leading there, renames it. The others find that the path has moved on, and
  * follow it. Nobody waits for the lock, and the kernel frees it when its holder is killed.
  *
- * An archive is called NAME.2026-12-25T04-07-59.782456. The stamp is in the sink's own time, and
- * always later than the one before, whatever the clock does. No other file is ever touched.
+ * An archive's stamp is in the sink's own time, and later than the one before, whatever the clock
+ * does.
  */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
 #include "os/signals.h"
 #include "sink/file.h"
-#include "text/format.h"
-#include "text/time.h"
 
-enum { HOUR = 3600, DAY = 24 * HOUR, MICROSECONDS = 1000000, MOST_LINKS = 40 };
-enum { SUFFIX_SIZE = sizeof ".2026-12-25T04-07-59.782456" - 1 };
+enum { HOUR = 3600, DAY = 24 * HOUR };
 
-static void name_archive(char out[NAME_MAX + 1], const char *name, int64_t stamp)
-{
-    const struct xl_civil_time time = xl_civil_time(stamp / MICROSECONDS);
-    const struct xl_span text = xl_format(out, NAME_MAX, "%s.%04d-%02d-%02dT%02d-%02d-%02d.%06d",
-                                          name, time.year, time.month, time.day, time.hour,
-                                          time.minute, time.second, (int)(stamp % MICROSECONDS));
-    out[text.size] = '\0';
-}
-
-/* Reads `count` characters as digits, whatever they are, and skips the separator before them. */
-static int64_t take_number(const char **text, int count)
-{
-    int64_t number = 0;
-    for (++*text; count > 0; count--)
-        number = number * 10 + (*(*text)++ & 0xf);
-    return number;
-}
-
-static int64_t days_since_1970(int64_t year, int64_t month, int64_t day)
-{
-    /* Counting from March puts the leap day last. */
-    if (month <= 2) {
-        year--;
-        month += 12;
-    }
-    return year * 365 + year / 4 - year / 100 + year / 400 + (153 * (month - 3) + 2) / 5 + day -
-           719469;
-}
-
-/* The stamp in an entry's name, or -1 unless we would have given it exactly that name. */
-static int64_t stamp_of(const char *entry, const char *name)
-{
-    const size_t size = strlen(name);
-    if (strlen(entry) != size + SUFFIX_SIZE)
-        return -1;
-    const char *at = entry + size;
-    const int64_t year = take_number(&at, 4);
-    const int64_t month = take_number(&at, 2);
-    int64_t stamp = days_since_1970(year, month, take_number(&at, 2));
-    stamp = stamp * 24 + take_number(&at, 2);
-    stamp = stamp * 60 + take_number(&at, 2);
-    stamp = stamp * 60 + take_number(&at, 2);
-    stamp = stamp * MICROSECONDS + take_number(&at, 6);
-    if (stamp < 0)
-        return -1;
-    char ours[NAME_MAX + 1];
-    name_archive(ours, name, stamp);
-    return strcmp(ours, entry) == 0 ? stamp : -1;
-}
-
-/* Renames a file. `stamp` is in microseconds since 1970, with the zone's offset added. */
-static int add_archive(struct xl_listing *directory, const char *name, int64_t stamp)
-{
-    for (const char *entry; (entry = xl_next_file(directory));) {
-        const int64_t other = stamp_of(entry, name);
-        stamp = XL_MAX(stamp, other + 1);
-    }
-    if (directory->error)
-        return directory->error;
-    char archive[NAME_MAX + 1];
-    name_archive(archive, name, stamp);
-    return XL_SYS(renameat(directory->fd, name, directory->fd, archive)) < 0 ? -errno : 0;
-}
+/* With `max_total` and no `rotate`, the file takes this share of it. */
+enum { FILE_SHARE = 4 };
 
 static const char *name_of(const struct xl_file *file)
 {
@@ -101,62 +35,57 @@ static const char *name_of(const struct xl_file *file)
  */
 static int follow_links(struct xl_file *file)
 {
-    for (int links = 0; links < MOST_LINKS; links++) {
-        char target[XL_PATH_SIZE] = {0};
-        const ssize_t size = XL_SYS(readlink(file->path, target, sizeof target - 1));
-        if (size < 0)
-            return errno == EINVAL || errno == ENOENT ? 0 : -errno;
-        const size_t kept = target[0] == '/' ? 0 : (size_t)(name_of(file) - file->path);
-        if (kept + (size_t)size >= sizeof file->path)
-            return -ENAMETOOLONG;
-        memcpy(file->path + kept, target, (size_t)size + 1);
+    for (int links = 0; links < XL_MOST_LINKS; links++) {
+        const int result = xl_follow_link(file->path, sizeof file->path);
+        if (result <= 0)
+            return result;
+        xl_file_note_directory(file);
     }
     return -ELOOP;
+}
+
+/* As where a container's image links the log to /dev/stdout. */
+static bool is_redirected(const char *path)
+{
+    struct stat status = {0};
+    return strncmp(path, "/dev/", strlen("/dev/")) != 0 && XL_SYS(lstat(path, &status)) == 0 &&
+           S_ISLNK(status.st_mode) && xl_path_is_special(path);
 }
 
 int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wanted)
 {
     struct xl_file *const file = sink->state;
-    if (!wanted->rotate && wanted->every == XL_PERIOD_NONE)
+    if ((!wanted->rotate && wanted->every == XL_PERIOD_NONE && !wanted->max_total) ||
+        is_redirected(wanted->path))
         return 0;
     if (file->host_fd >= 0 || !file->descriptor.regular)
         return xl_fail(-EINVAL, "Cannot rotate '%s', which is not a regular file.", wanted->path);
 
-    struct stat status = {0};
-    const int error = XL_SYS(fstat(file->descriptor.fd, &status)) < 0 ? -errno : follow_links(file);
+    const int error = follow_links(file);
     if (error)
         return xl_fail(error, "Cannot rotate '%s': %s.", wanted->path, strerror(-error));
-    if (strlen(name_of(file)) > NAME_MAX - SUFFIX_SIZE)
-        return xl_fail(-ENAMETOOLONG, "Cannot rotate '%s': its name has more than %d bytes.",
-                       wanted->path, NAME_MAX - SUFFIX_SIZE);
+    struct xl_rotation *const rotation = &file->rotation;
+    rotation->compresses = wanted->compress != XL_COMPRESS_NONE;
+    const size_t longest = NAME_MAX - (rotation->compresses ? XL_PARTIAL_SIZE : XL_STAMP_SIZE);
+    if (strlen(name_of(file)) > longest)
+        return xl_fail(-ENAMETOOLONG, "Cannot rotate '%s': its name has more than %zu bytes.",
+                       wanted->path, longest);
 
     if (wanted->time == XL_TIME_LOCAL)
         xl_zone_load();
-    file->rotation = (struct xl_rotation){
-        .limit = wanted->rotate,
-        .every = wanted->every,
-        .time = wanted->time,
-        .keep = wanted->keep,
-        .latest = status.st_size ? status.st_mtim.tv_sec * XL_SECOND : 0,
-    };
+    rotation->limit = wanted->rotate ? wanted->rotate : wanted->max_total / FILE_SHARE;
+    rotation->every = wanted->every;
+    rotation->time = wanted->time;
     file->rotates = true;
-    /* The last process may have rotated in a signal handler, and died. */
-    if (wanted->keep != XL_KEEP_ALL && status.st_size > 0)
-        xl_table.housekeeping_is_due = file->rotation.prune_due = true;
     sink->splits_minutes = wanted->every != XL_PERIOD_NONE;
-    return 0;
-}
-
-static int64_t offset_at(const struct xl_rotation *rotation, int64_t wall)
-{
-    return rotation->time == XL_TIME_LOCAL ? xl_zone_at(wall / XL_SECOND).offset : 0;
+    return xl_retention_start(file, wanted);
 }
 
 /* Numbers the days or hours. The hour that summer time repeats gets two numbers. */
 static int64_t period_of(const struct xl_rotation *rotation, int64_t wall)
 {
     const int64_t length = rotation->every == XL_PERIOD_HOURLY ? HOUR : DAY;
-    return (wall / XL_SECOND + offset_at(rotation, wall) % length) / length;
+    return (wall / XL_SECOND + xl_zone_offset(rotation->time, wall) % length) / length;
 }
 
 /* A line may come a little late for its period. More than that, and the clock was set back. */
@@ -192,19 +121,53 @@ static int lock_file(const struct xl_file *file, short type)
     return XL_SYS(fcntl(file->descriptor.fd, F_SETLK, &lock)) < 0 ? -errno : 0;
 }
 
-static int archive(struct xl_file *file)
+static int find_last_stamp(struct xl_rotation *rotation, int directory, const char *name)
 {
-    const struct xl_rotation *const rotation = &file->rotation;
+    struct xl_listing *const listing = &rotation->listing;
+    listing->fd = directory;
+    listing->at = listing->size = 0;
+    XL_STEP("archives: listing");
+    int64_t last = 1;
+    struct xl_archive other;
+    for (const char *entry; (entry = xl_next_file(listing));)
+        if (xl_archive_parse(entry, name, &other))
+            last = XL_MAX(last, other.stamp);
+    rotation->last_stamp = listing->error ? 0 : last;
+    return listing->error;
+}
+
+/* Renames the file. The present is later than any other process's stamp, but the past may not be.
+ */
+static int add_archive(struct xl_rotation *rotation, int directory, const char *name)
+{
     const int64_t now = xl_wall();
     const int64_t wall = is_other_period(rotation, now) ? rotation->latest : now;
-    struct xl_listing *const directory = &file->rotation.listing;
-    directory->at = directory->size = 0;
-    directory->fd = xl_file_open_directory(file);
-    if (directory->fd < 0)
+    int64_t stamp = xl_archive_stamp(rotation->time, wall);
+    const bool is_past = wall != now || stamp <= rotation->last_stamp;
+    if (!rotation->last_stamp || (rotation->has_followed && is_past)) {
+        const int error = find_last_stamp(rotation, directory, name);
+        if (error)
+            return error;
+    }
+    char archive[NAME_MAX + 1];
+    stamp = XL_MAX(stamp, rotation->last_stamp + 1);
+    do
+        xl_archive_name(archive, name, (struct xl_archive){stamp++, XL_PLAIN});
+    while (XL_SYS(fstatat(directory, archive, &(struct stat){0}, AT_SYMLINK_NOFOLLOW)) == 0);
+    if (XL_SYS(renameat(directory, name, directory, archive)) < 0)
         return -errno;
-    const int error = add_archive(directory, name_of(file),
-                                  (wall + offset_at(rotation, wall) * XL_SECOND) / XL_US);
-    XL_SYS_SURE(close(directory->fd));
+    rotation->last_stamp = stamp - 1;
+    return 0;
+}
+
+/* Without a descriptor to spare, it stops before the rename. */
+static int archive(struct xl_file *file)
+{
+    const int directory = XL_SYS(open(file->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (directory < 0)
+        return -errno;
+    const int error = add_archive(&file->rotation, directory, name_of(file));
+    XL_SYS_SURE(close(directory));
     return error;
 }
 
@@ -215,12 +178,15 @@ static int rotate(struct xl_file *file)
     if (lock_error == -EAGAIN || lock_error == -EACCES)
         return -EAGAIN;
     XL_STEP("sink: rotation locked");
-    int error = xl_file_path_has_moved(file) ? 0 : archive(file);
+    const enum xl_path_state state = xl_file_path_state(file);
+    int error = state == XL_PATH_IS_OURS ? archive(file) : state == XL_PATH_IS_HIDDEN ? -EXDEV : 0;
     XL_STEP("sink: rotation renamed");
     (void)lock_file(file, F_UNLCK);
     if (!error)
         error = xl_file_reopen(file);
-    file->rotation.rotated |= !error && file->rotation.keep != XL_KEEP_ALL;
+    file->rotation.rotated |= !error;
+    if (!error && state == XL_PATH_IS_OURS)
+        file->rotation.has_followed = false;
     return error;
 }
 
@@ -247,7 +213,7 @@ static bool rotate_if_due(struct xl_sink *sink, enum xl_role role, struct xl_run
     xl_signals_restore(&mask);
     if (error && error != -EAGAIN) {
         file->rotation.not_before = xl_after(XL_ROTATION_RETRY_INTERVAL);
-        xl_sink_failed(sink, "rotate", error);
+        xl_sink_failed_in_log(sink, "rotate", error);
     }
     return !error;
 }
@@ -265,31 +231,27 @@ struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct 
     return xl_run_lines(run, room_left(file));
 }
 
-static int newest_first(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*b)->d_name, (*a)->d_name);
-}
-
-void xl_rotation_prune(struct xl_sink *sink)
+/*
+ * Another process may rotate the file after the check, and compress it before the write. So the
+ * path is looked at again under a shared flock, which the compressor waits for.
+ */
+int xl_rotation_begin_write(struct xl_sink *sink, enum xl_role role)
 {
     struct xl_file *const file = sink->state;
-    if (!atomic_exchange(&file->rotation.prune_due, false))
-        return;
-    struct dirent **entries = NULL;
-    const int directory = xl_file_open_directory(file);
-    const int count =
-        directory < 0 ? -1 : XL_SYS(scandir(file->directory, &entries, NULL, newest_first));
-    int error = count < 0 ? -errno : 0;
-    for (int i = 0, seen = 0; i < count; i++) {
-        const char *const name = entries[i]->d_name;
-        const bool is_file = entries[i]->d_type == DT_REG || entries[i]->d_type == DT_UNKNOWN;
-        if (!error && is_file && stamp_of(name, name_of(file)) >= 0 && ++seen > file->rotation.keep)
-            error = XL_SYS(unlinkat(directory, name, 0)) < 0 && errno != ENOENT ? -errno : 0;
-        free(entries[i]);
+    for (;;) {
+        XL_SYS_SURE(flock(file->descriptor.fd, LOCK_SH | LOCK_NB));
+        if (sink->mid_line || xl_file_path_state(file) != XL_PATH_HAS_MOVED)
+            return 0;
+        const ino_t inode = file->descriptor.inode;
+        xl_rotation_end_write(file);
+        file->next_check = 0;
+        const int error = xl_file_check(sink, role);
+        if (error || file->descriptor.inode == inode)
+            return error;
     }
-    free(entries);
-    if (directory >= 0)
-        XL_SYS_SURE(close(directory));
-    if (error)
-        xl_sink_failed(sink, "delete the archives of", error);
+}
+
+void xl_rotation_end_write(const struct xl_file *file)
+{
+    XL_SYS_SURE(flock(file->descriptor.fd, LOCK_UN));
 }

@@ -51,7 +51,14 @@ struct xl_sink_kind {
     void (*forked)(struct xl_sink *sink);
 };
 
-enum { XL_FRAMING_SIZE = 512, XL_SINK_NAME_SIZE = 320 };
+enum { XL_FRAMING_SIZE = 512, XL_SINK_NAME_SIZE = 320, XL_REPORT_SIZE = XL_SINK_NAME_SIZE + 128 };
+
+/* A notice of a failure, which waits for the sink's next write. */
+struct xl_report {
+    _Atomic unsigned state;
+    size_t size;
+    char text[XL_REPORT_SIZE + XL_READ_SLACK];
+};
 
 struct xl_sink {
     /* Routing. */
@@ -61,6 +68,8 @@ struct xl_sink {
     const struct xl_sink_kind *kind;
     void *state; /* the kind's own */
     struct xl_callback callback;
+    const struct xl_sink_settings *group; /* see xl_group */
+    uint32_t encoding; /* two sinks of a kind with the same can write each other's bytes */
     unsigned index;
     uint32_t route;       /* for its place in the journal */
     uint32_t batch_lines; /* of the open batch, that it has had */
@@ -91,13 +100,16 @@ struct xl_sink {
     /* By cause: lines lost in all, and how many of them a written notice has covered. */
     _Atomic uint64_t lost[XL_CAUSES];
     _Atomic uint64_t reported[XL_CAUSES];
-    _Atomic bool has_unreported; /* a hint that the two may differ */
+    _Atomic bool has_unreported; /* a hint that the two may differ, or that a report waits */
     int last_error;
     _Atomic int64_t next_complaint;
+    _Atomic int64_t next_report;
     bool is_stderr;
     bool fails_silently; /* stderr is not told */
+    bool is_leaving;     /* the sinks that are being opened will take its place */
 
     char name[XL_SINK_NAME_SIZE]; /* for messages */
+    struct xl_report report;
 };
 
 struct xl_table {
@@ -155,6 +167,20 @@ static inline unsigned xl_sink_take_requests(struct xl_sink *sink)
     return atomic_exchange_explicit(sink->asked, 0, memory_order_relaxed);
 }
 
+/*
+ * open.c. Opens a group's sinks at `sinks[*count]` and on, and counts them. 0, or a negative errno
+ * with a message and none of them open.
+ */
+int xl_group_open(struct xl_sink *sinks, unsigned *count, struct xl_group group,
+                  const struct xl_settings *settings);
+void xl_sink_close(struct xl_sink *sink);
+
+/* table.c: once `xl_table.sinks` has this many, makes them the log's. */
+void xl_table_publish(unsigned count);
+
+/* Then decides about io_uring, unless it is in use and still suits. */
+void xl_table_consider_ring(const struct xl_settings *settings);
+
 /* Each kind's way to fill in a sink. 0, or a negative errno with a message. */
 int xl_file_open(struct xl_sink *sink, const struct xl_sink_settings *wanted);
 int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
@@ -190,17 +216,32 @@ void xl_sink_add_unreported(struct xl_sink *sink, enum xl_counter cause, uint64_
 /* Puts a warning of the library's own, if there is room. XL_READ_SLACK bytes follow the text. */
 void xl_sink_put_notice(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_span text);
 
-/* Puts the loss notices that are due, stamped with `wall`. False if there were none. */
+/* The same with any tag, in a buffer that has room. */
+void xl_sink_put_text(const struct xl_sink *sink, struct xl_buffer *buffer, struct xl_span text,
+                      unsigned tag);
+
+/* Puts the notices that are due, those of losses stamped with `wall`. False if there were none. */
 bool xl_sink_put_losses(struct xl_sink *sink, struct xl_buffer *buffer, int64_t wall);
 
 /* Forgets the losses, which are the parent's to report. */
 void xl_sink_forget_losses(struct xl_sink *sink);
+
+/* failure.c. These are for the drain's owner, and for housekeeping. */
 
 /*
  * Counts a failure to do `action`, a literal such as "write to". Keeps it for the next flush,
  * and says so on stderr at most once a minute.
  */
 void xl_sink_failed(struct xl_sink *sink, const char *action, int error);
+
+/* Says so in the log, as seldom. The second does both, for a sink that still takes lines. */
+enum xl_audience { XL_TO_ITSELF, XL_TO_THE_OTHERS };
+void xl_sink_report(struct xl_sink *sink, enum xl_audience audience, const char *action, int error);
+void xl_sink_failed_in_log(struct xl_sink *sink, const char *action, int error);
+
+void xl_sink_put_failure(struct xl_sink *sink, struct xl_buffer *buffer);
+void xl_sink_forget_failures(struct xl_sink *sink);
+const char *xl_failure_text(int error);
 
 /* split.c: puts a line in a buffer that has room, as one line for each of its message's. */
 void xl_sink_put_split(const struct xl_sink *sink, struct xl_buffer *buffer,

@@ -56,6 +56,23 @@ static inline void xl_outcome_reset(struct xl_outcome *outcome)
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
                  struct xl_callback callback);
 
+/* The sinks that one call of that has opened. They are known by the address of their settings. */
+struct xl_group {
+    const struct xl_sink_settings *key;
+    const struct xl_sink_settings *wanted; /* or NULL to leave them as they are */
+    struct xl_callback callback;
+};
+
+/*
+ * replace.c, which is not signal-safe. Makes these groups the log's sinks, or changes nothing. A
+ * new sink takes over the lines that the one before it has not written. 0, or a negative errno with
+ * a message. Success leaves takeovers forbidden; a pass and xl_sinks_retire() come next.
+ * `journal` is NULL unless a batch is open.
+ */
+int xl_sinks_replace(const struct xl_group *groups, size_t count,
+                     const struct xl_settings *settings, struct xl_journal *journal);
+void xl_sinks_retire(struct xl_outcome *outcome);
+
 /* Closes them all, and abandons what they still hold. Not signal-safe. */
 void xl_sinks_close(void);
 
@@ -113,6 +130,9 @@ void xl_sinks_note_places(struct xl_journal *journal, bool only_finished);
 /* Work that is not signal-safe, such as deleting archives. Any thread, outside the drain. */
 void xl_sinks_housekeep(int64_t deadline);
 
+/* The same for close and exit, which also wait a while for archives to be compressed. */
+void xl_sinks_finish_housekeeping(void);
+
 /* Waits a while for the sinks' work in the background. Under the control lock, outside the drain.
  */
 void xl_sinks_await(bool is_closing);
@@ -168,6 +188,9 @@ void xl_sinks_resume(void);
 
 /* Whether that has left a backlog file to recover since the last call. */
 bool xl_sinks_take_released(void);
+
+/* See xl_own_file_rename(). */
+void xl_sinks_rename_backlogs(void);
 
 /* The sink that a dead process's backlog is for, or -1. */
 int xl_sinks_match(struct xl_backlog_sink wanted);

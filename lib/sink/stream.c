@@ -74,6 +74,22 @@ static void let_go(int host_fd)
     xl_registry_unlock(&lock);
 }
 
+void xl_streams_review(void)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        bool is_wanted = false;
+        for (const struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+            is_wanted |= writes_to(sink, fd);
+        streams[fd].is_wanted = is_wanted;
+        if (is_wanted || !is_held(fd))
+            continue;
+        if (streams[fd].replaced_at && streams[fd].is_gone)
+            xl_sinks_resume();
+        let_go(fd);
+        xl_invalidate_fast_path();
+    }
+}
+
 int xl_stream_fd(int host_fd)
 {
     if (is_held(host_fd) && !xl_fd_is_ours(&streams[host_fd].held)) {

@@ -1,11 +1,9 @@
-/* Opens and closes sinks, and passes on what concerns them all. */
+/* Adds and closes sinks, and passes on what concerns them all. */
 #include <errno.h>
 
-#include "buffer/registry.h"
 #include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/lock.h"
-#include "os/memory.h"
 #include "os/signals.h"
 #include "os/uring.h"
 #include "sink/file.h"
@@ -18,105 +16,15 @@ static _Atomic unsigned requests[XL_SINKS];
 
 _Static_assert((int)XL_SINKS <= XL_SPOOL_SINKS, "every sink has a place in the journal");
 
-static void release(struct xl_sink *sink)
-{
-    if (sink->kind && sink->kind->close)
-        sink->kind->close(sink);
-    for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
-        xl_unmap(sink->buffers[role].index, sink->buffers[role].mapped);
-        xl_unmap(sink->buffers[role].message, sink->buffers[role].message_room);
-        xl_encoder_close(sink->buffers[role].encoder);
-    }
-}
-
-static int open_buffers(struct xl_sink *sink, const struct xl_sink_settings *wanted,
-                        const struct xl_settings *settings)
-{
-    struct xl_sink_settings layout = *wanted;
-    const bool usual = layout.format == XL_FORMAT_TEXT && !layout.pattern[0] && !layout.source;
-    if (usual && sink->pattern)
-        memcpy(layout.pattern, sink->pattern, strlen(sink->pattern) + 1);
-    for (size_t role = 0; role < XL_LENGTH(sink->buffers); role++) {
-        struct xl_buffer *const buffer = &sink->buffers[role];
-        const int error = xl_encoder_open(&buffer->encoder, &layout, settings, sink->destination);
-        if (error)
-            return error;
-        size_t line_room = XL_FRAMING_SIZE + sink->extra_room + xl_encoder_room(buffer->encoder);
-        if (sink->splits_lines) {
-            /* The line that passes the limit, and then the rest. */
-            line_room = XL_SPLIT_SIZE + 2 * line_room;
-            buffer->message_room = xl_split_room(settings->max_line);
-            buffer->message = xl_map(buffer->message_room);
-        }
-        if ((sink->splits_lines && !buffer->message) || xl_buffer_map(buffer, line_room) < 0)
-            return xl_fail(-ENOMEM, "There is no memory for the buffers of %s.", sink->name);
-    }
-    return 0;
-}
-
-/* Sinks with the same route take the same lines to the same place, so their counts compare. */
-static uint32_t route_of(const struct xl_sink *sink)
-{
-    const char level = (char)(sink->level ^ sink->splits_lines << 6);
-    const uint32_t hash = xl_hash(XL_HASH_SEED, xl_span_of(sink->name));
-    return xl_hash(xl_hash(hash, (struct xl_span){&level, 1}), xl_span_of(sink->loggers));
-}
-
-enum destination { TO_CALLBACK, TO_FILE, TO_SYSLOG, TO_JOURNAL, DESTINATIONS };
-
-static bool sends_to(enum destination destination, const struct xl_sink_settings *wanted,
-                     struct xl_callback callback)
-{
-    const bool syslog = wanted->syslog.transport != XL_SYSLOG_NONE;
-    const bool has_other = callback.function || syslog || wanted->journal[0];
-    const bool file =
-        wanted->target == XL_TARGET_UNSET ? !has_other : wanted->target != XL_TARGET_NONE;
-    return (const bool[DESTINATIONS]){callback.function, file, syslog,
-                                      wanted->journal[0]}[destination];
-}
-
-static int open_sink(unsigned index, enum destination destination,
-                     const struct xl_sink_settings *wanted, const struct xl_settings *settings,
-                     struct xl_callback callback)
-{
-    if (index == XL_SINKS)
-        return xl_fail(-EMFILE, "A log has at most %d sinks.", XL_SINKS);
-    struct xl_sink *const sink = &xl_table.sinks[index];
-    *sink = (struct xl_sink){
-        .index = index,
-        .asked = &requests[index],
-        .level = wanted->level,
-        .splits_lines = wanted->splits_lines && wanted->format != XL_FORMAT_JSON,
-        .sync_level = CROSSLOG_LEVEL_OFF,
-    };
-    requests[index] = 0;
-    memcpy(sink->loggers, wanted->loggers, sizeof sink->loggers);
-
-    int error = 0;
-    if (destination == TO_CALLBACK)
-        xl_callback_open(sink, callback);
-    else if (destination == TO_FILE)
-        error = xl_file_open(sink, wanted);
-    else if (destination == TO_SYSLOG)
-        error = xl_syslog_open(sink, wanted, settings);
-    else
-        error = xl_journald_open(sink, wanted, settings);
-    if (!error)
-        error = open_buffers(sink, wanted, settings);
-    sink->route = route_of(sink);
-    sink->fails_silently = sink->is_stderr || wanted->fails_silently;
-    sink->is_unbuffered = settings->mode == XL_MODE_UNBUFFERED;
-    if (error)
-        release(sink);
-    return error;
-}
-
-static void consider_ring(const struct xl_settings *settings)
+void xl_table_consider_ring(const struct xl_settings *settings)
 {
     bool suits = false;
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
         suits |= sink->suits_ring;
-    xl_uring_in_use = false;
+    if (xl_table.tried_ring && suits)
+        return;
+    xl_uring_close();
+    xl_uring_in_use = xl_table.tried_ring = false;
     if (settings->io != XL_IO_URING) {
         xl_uring_reason = "io=uring was not asked for";
     } else if (settings->mode != XL_MODE_AUTO && settings->mode != XL_MODE_BACKGROUND) {
@@ -131,31 +39,36 @@ static void consider_ring(const struct xl_settings *settings)
     }
 }
 
+void xl_table_publish(unsigned count)
+{
+    int lowest = CROSSLOG_LEVEL_OFF;
+    for (unsigned i = 0; i < count; i++) {
+        struct xl_sink *const sink = &xl_table.sinks[i];
+        /* Sinks only ever move together with what has been asked of them. */
+        if (sink->asked && sink->asked != &requests[i])
+            requests[i] |= *sink->asked;
+        sink->asked = &requests[i];
+        sink->index = i;
+        lowest = XL_MIN(lowest, sink->sync_level);
+    }
+    lowest_sync_level = lowest;
+    xl_table.count = count;
+}
+
 int xl_sinks_add(const struct xl_sink_settings *sink, const struct xl_settings *settings,
                  struct xl_callback callback)
 {
     XL_ASSERT(xl_owner_is(XL_PRIMARY));
-    const unsigned first = xl_table.count;
-    unsigned count = 0;
-    for (enum destination destination = 0; destination < DESTINATIONS; destination++) {
-        if (!sends_to(destination, sink, callback))
-            continue;
-        const int error =
-            callback.function && destination != TO_CALLBACK
-                ? xl_fail(-EINVAL, "A callback sink takes no 'file', 'syslog' or 'journal'.")
-                : open_sink(first + count, destination, sink, settings, callback);
-        while (error && count > 0)
-            release(&xl_table.sinks[first + --count]);
-        if (error)
-            return error;
-        count++;
-    }
+    unsigned count = xl_table.count;
+    for (unsigned i = count; i < XL_SINKS; i++)
+        requests[i] = 0;
+    const int error =
+        xl_group_open(xl_table.sinks, &count, (struct xl_group){sink, sink, callback}, settings);
+    if (error)
+        return error;
     xl_table.overflow = settings->overflow;
-    xl_table.count = first + count;
-    for (struct xl_sink *added = &xl_table.sinks[first]; added < xl_table_end(); added++)
-        lowest_sync_level = XL_MIN(lowest_sync_level, added->sync_level);
-    if (!xl_table.tried_ring)
-        consider_ring(settings);
+    xl_table_publish(count);
+    xl_table_consider_ring(settings);
     return 0;
 }
 
@@ -192,6 +105,13 @@ void xl_sinks_await(bool is_closing)
             sink->kind->await(sink, is_closing);
 }
 
+void xl_sinks_finish_housekeeping(void)
+{
+    xl_sinks_housekeep(xl_after(XL_OWNER_LIMIT));
+    const bool drops = xl_table.overflow == XL_OVERFLOW_DROP;
+    xl_compression_finish(xl_after(drops ? XL_SHORT_STALL_LIMIT : XL_COMPRESSION_LIMIT));
+}
+
 void xl_sinks_identify(struct xl_spool_identity *identity)
 {
     identity->first_file = xl_table.count ? xl_table.sinks[0].file_digest : 0;
@@ -226,7 +146,7 @@ void xl_sinks_close(void)
     xl_unlock(XL_LOCK_HOUSEKEEPING);
     for (unsigned i = 0; i < count; i++) {
         xl_sink_close_backlog(&xl_table.sinks[i]);
-        release(&xl_table.sinks[i]);
+        xl_sink_close(&xl_table.sinks[i]);
     }
     xl_uring_close();
     lowest_sync_level = CROSSLOG_LEVEL_OFF;
@@ -273,6 +193,7 @@ void xl_sinks_forked(void)
     xl_table.housekeeping_is_due = xl_table.is_saving = false;
     xl_sinks_resume();
     xl_uring_forked();
+    xl_compression_forked();
     xl_streams_close(false);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         xl_buffer_clear(&sink->buffers[XL_PRIMARY]);

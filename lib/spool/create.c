@@ -110,3 +110,16 @@ void xl_own_file_unlink(const struct xl_own_file *file)
     XL_SYS_SURE(close(directory));
     xl_spool_area_tidy(file->area);
 }
+
+void xl_own_file_rename(struct xl_own_file *file)
+{
+    const int directory = xl_spool_area_open(file->area, false);
+    if (directory < 0)
+        return;
+    char name[XL_OWN_NAME_SIZE];
+    memcpy(name, file->name, sizeof name);
+    xl_copy(name, xl_spool_prefix(), strlen(xl_spool_prefix()));
+    if (XL_SYS(renameat(directory, file->name, directory, name)) == 0)
+        memcpy(file->name, name, sizeof name);
+    XL_SYS_SURE(close(directory));
+}

@@ -77,6 +77,9 @@ int xl_own_file_reopen(const struct xl_own_file *file);
 
 void xl_own_file_unlink(const struct xl_own_file *file);
 
+/* Gives it the prefix that xl_spool_set_key() has made, which is as long as the old one. */
+void xl_own_file_rename(struct xl_own_file *file);
+
 /*
  * expire.c bounds the files that nobody comes back for, in the directories that no user named. It
  * returns how many it deleted.

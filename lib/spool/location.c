@@ -157,6 +157,15 @@ int xl_spool_locate(const struct xl_settings *settings, uint64_t key)
     return 0;
 }
 
+bool xl_spool_set_key(uint64_t key)
+{
+    if (!place.is_enabled || place.is_named || !key || key == strtoull(place.key, NULL, 16))
+        return false;
+    SET_TEXT(place.key, "%016" PRIx64, key);
+    SET_TEXT(place.prefix, "%s", place.key);
+    return true;
+}
+
 void xl_spool_disable(void)
 {
     place.is_enabled = false;
@@ -214,10 +223,17 @@ int xl_drop_boxes_open(void)
                                : -ENOENT;
 }
 
+/* An automatic spool's key changes with its destination, and workers keep the box that they know.
+ */
+static bool may_be_ours(const char *name)
+{
+    return place.is_named ? strncmp(name, place.key, KEY_DIGITS) == 0 : strlen(name) > KEY_DIGITS;
+}
+
 static const char *next_own_drop_box(struct xl_listing *listing)
 {
     const char *name;
-    while ((name = xl_next_file(listing)) && strncmp(name, place.key, KEY_DIGITS) != 0)
+    while ((name = xl_next_file(listing)) && !may_be_ours(name))
         continue;
     return name;
 }

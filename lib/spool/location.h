@@ -29,6 +29,9 @@ extern XL_HIDDEN struct xl_spool_identity xl_spool_identity;
  */
 int xl_spool_locate(const struct xl_settings *settings, uint64_t key);
 
+/* For a log whose destination has changed. True if its files now need another prefix. */
+bool xl_spool_set_key(uint64_t key);
+
 /* For close, and for a log that is to make no more files. */
 void xl_spool_disable(void);
 bool xl_spool_is_enabled(void);

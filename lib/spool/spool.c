@@ -169,6 +169,12 @@ bool xl_spool_is_missing(void)
     return is_missing;
 }
 
+void xl_spool_rename(void)
+{
+    if (file.has_name)
+        xl_own_file_rename(&file.own);
+}
+
 void xl_spool_remove(void)
 {
     if (atomic_exchange(&file.has_name, false))

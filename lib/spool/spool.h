@@ -27,6 +27,9 @@ uint64_t xl_spool_earlier_time(unsigned rank);
 /* Whether someone has deleted it. */
 bool xl_spool_is_missing(void);
 
+/* See xl_own_file_rename(). */
+void xl_spool_rename(void);
+
 /* Unlinks the file. The mapping stays. */
 void xl_spool_remove(void);
 

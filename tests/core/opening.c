@@ -55,8 +55,8 @@ Test(opening, a_failed_open_names_the_cause_and_leaves_no_trace)
     assert_fails(crosslog_open("level=off colour_scheme=dark"), EINVAL, "colour_scheme");
     assert_fails(crosslog_open("level=off mode=sideways"), EINVAL, "sideways");
     assert_contains(crosslog_error(), "background");
-    const char *const path = temp_path("missing/app.log");
-    assert_fails(crosslog_open(text_of("level=off file='%s'", path)), ENOENT, path);
+    const char *const path = "/dev/null/app.log";
+    assert_fails(crosslog_open(text_of("level=off file='%s'", path)), ENOTDIR, path);
     assert_fails(crosslog_open(text_of("level=off file='%s'", temp_dir())), EISDIR, temp_dir());
 
     open_log("format=raw");

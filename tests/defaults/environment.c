@@ -25,10 +25,10 @@ Test(environment, a_mistake_is_left_out_and_named_in_the_log_and_on_stderr)
         {"name='unclosed", "no closing quote", 1},
         {"keep=3", "works only with rotation", 1},
         {"pattern={mesage}", "mesage", 1},
-        {"file=/no/such/directory/a.log", "/no/such/directory/a.log", 1},
-        {"spool=/no/such/directory", "/no/such/directory", 1},
+        {"file=/dev/null/directory/a.log", "/dev/null/directory/a.log", 1},
+        {"spool=/dev/null/directory", "/dev/null/directory", 1},
         {"flush=fast memory=lots", "cannot be", 2},
-        {"file=/no/such/a.log spool=/no/such/b keep=1", "ignoring the setting", 3},
+        {"file=/dev/null/a.log spool=/dev/null/b keep=1", "ignoring the setting", 3},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         unlink(log_path());
@@ -58,6 +58,6 @@ Test(environment, a_mistake_of_the_programs_still_fails_open)
     setenv("CROSSLOG", "level=loud rotate=1M", 1);
     cr_assert_eq(crosslog_open("format=jsno"), -EINVAL);
     assert_contains(crosslog_error(), "jsno");
-    cr_assert_eq(crosslog_open("file=/no/such/a.log"), -ENOENT);
-    assert_contains(crosslog_error(), "/no/such/a.log");
+    cr_assert_eq(crosslog_open("file=/dev/null/a.log"), -ENOTDIR);
+    assert_contains(crosslog_error(), "/dev/null/a.log");
 }

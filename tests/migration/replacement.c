@@ -52,8 +52,8 @@ Test(replacement, it_takes_its_settings_from_the_environment)
 Test(replacement, settings_with_no_usable_destination_leave_it_as_it_was)
 {
     const int collector = enter_private_namespace();
-    setenv("CROSSLOG", "fatal file=/no/such/directory/a.log name=other", 1);
-    assert_contains(run_preloaded(PROGRAMS "plain", NULL).err, "/no/such/directory");
+    setenv("CROSSLOG", "fatal file=/dev/null/directory/a.log name=other", 1);
+    assert_contains(run_preloaded(PROGRAMS "plain", NULL).err, "/dev/null/directory");
     assert_contains(received(collector), "<16>other[]: own facility\n");
 }
 

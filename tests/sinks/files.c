@@ -79,7 +79,8 @@ Test(files, a_reopen_that_fails_keeps_the_old_file)
     crosslog_reopen();
     CROSSLOG_INFO("kept");
     cr_assert_eq(crosslog_flush(-1), -EISDIR);
-    cr_assert_str_eq(read_file(temp_path("old"), NULL), "kept\n");
+    cr_assert_str_eq(read_file(temp_path("old"), NULL),
+                     text_of("kept\ncannot reopen %s: Is a directory\n", log_path()));
     assert_contains(read_file(complaints, NULL), "cannot reopen");
 
     cr_assert_eq(rmdir(log_path()), 0);
@@ -102,10 +103,14 @@ Test(files, lines_for_a_file_that_cannot_come_back_are_lost_and_counted)
     const char *const path = temp_path("logs/app.log");
     cr_assert_eq(mkdir(directory, 0700), 0);
     open_log("file=%s mode=buffered", path);
+    assert_ok(crosslog_add_sink(text_of("file=%s level=error", log_path())));
     remove_tree(directory);
+    write_file(directory, "");
     log_range(0, 0, 3, 10);
-    cr_assert_eq(crosslog_flush(-1), -ENOENT);
-    cr_assert_eq(mkdir(directory, 0700), 0);
+    cr_assert_eq(crosslog_flush(-1), -ENOTDIR);
+    assert_contains(read_file(log_path(), NULL),
+                    text_of("cannot reopen %s: Not a directory", path));
+    cr_assert_eq(unlink(directory), 0);
     log_range(0, 3, 5, 10);
     assert_ok(crosslog_close());
     const struct tally tally = tally_file(path, 1, 5);

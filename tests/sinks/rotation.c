@@ -50,7 +50,7 @@ Test(rotation, a_handler_rotates_and_leaves_the_deleting_to_ordinary_code)
 {
     open_log("mode=loop rotate=1K keep=2");
     log_range(0, 0, 100, 40);
-    count_calls("scandir");
+    count_calls("unlink(");
     crosslog_emergency_flush();
     cr_assert_eq(calls_counted(), 0);
     assert_complete(tally_log_files(1, 100));
@@ -90,7 +90,7 @@ static void exit_on_signal(int signal)
 
 static int signal_while_listing(const char *call)
 {
-    if (strncmp(call, "scandir", strlen("scandir")) == 0)
+    if (strncmp(call, "realloc", strlen("realloc")) == 0)
         MUST(raise(SIGUSR1) == 0);
     return 0;
 }
@@ -116,7 +116,7 @@ Test(rotation, only_our_own_oldest_archives_are_deleted)
     static const char *const foreign[] = {
         "test.log.1",
         "test.log-20200101",
-        "test.log.2020-01-01T00-00-00.000000.gz",
+        "test.log.2020-01-01T00-00-00.000000.bak",
         "test.log.2020-13-01T00-00-00.000000",
         "test.log.2020-01-01T00-00-00.00000x",
         "best.log.2099-01-01T00-00-00.000000",
@@ -236,7 +236,9 @@ Test(rotation, lines_go_on_into_the_old_file_until_a_rename_works)
     log_range(0, 0, 100, 40);
     cr_assert_eq(crosslog_flush(-1), -EACCES);
     assert_contains(read_file(complaints, NULL), "cannot rotate");
-    cr_assert_eq(count_lines(log_path()), 100);
+    cr_assert_eq(count_lines(log_path()), 101);
+    const char *const notice = text_of("crosslog: cannot rotate %s: Permission denied", log_path());
+    cr_assert_eq(count_containing(read_lines(log_path()), notice), 1);
     remove_hooks();
     long logged = 100;
     while (size_of(log_path()) > 1024) {

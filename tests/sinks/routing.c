@@ -138,7 +138,7 @@ Test(routing, a_line_that_no_sink_takes_is_not_accepted)
 Test(routing, a_sink_that_cannot_be_added_leaves_the_others_alone)
 {
     open_log("format=raw");
-    cr_assert_eq(crosslog_add_sink(text_of("file=%s", temp_path("no/such"))), -ENOENT);
+    cr_assert_eq(crosslog_add_sink("file=/dev/null/no/such"), -ENOTDIR);
     assert_contains(crosslog_error(), "no/such");
     for (int i = 1; i < XL_SINKS; i++)
         assert_ok(crosslog_add_sink("file=/dev/null"));

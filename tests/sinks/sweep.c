@@ -62,8 +62,11 @@ static int live_with_a_fault(void *context)
     const struct crosslog_stats stats = log_stats();
     const struct tally tally = tally_log_files(1, LINES);
     long notices = 0;
-    for (size_t i = 0; i < log_files().count; i++)
-        notices += (long)count_containing(read_lines(log_files().at[i]), "spool");
+    for (size_t i = 0; i < log_files().count; i++) {
+        const struct lines lines = read_lines(log_files().at[i]);
+        notices += (long)(count_containing(lines, "] crosslog: ") -
+                          count_containing(lines, "] crosslog: lost "));
+    }
     if (!is_accounted(tally) || tally.other != notices)
         die("%s", describe_tally(tally));
     MUST(stats.accepted == LINES);

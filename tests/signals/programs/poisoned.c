@@ -20,11 +20,11 @@ static const char safe[] =
     " _exit clock_gettime close connect fchmod fcntl fdatasync fstat fsync ftruncate getpid lseek"
     " memchr memcmp memcpy memmove memset open poll pthread_sigmask raise read recv renameat send"
     " sendmsg sigaction sigaddset sigdelset sigemptyset sigfillset sigismember siglongjmp socket"
-    " access fstatat geteuid mkdirat openat rmdir sigpending"
+    " access fstatat geteuid mkdirat openat rmdir sigpending fchown mkdir readlink strspn"
     " stat strchr strcmp strcspn strlen strncmp strnlen strrchr unlink unlinkat write"
     /* Bare system calls that POSIX does not list. */
     " dup3 flock getrlimit mmap mprotect munmap nanosleep pipe2 prctl pread pwrite sendmmsg"
-    " fstatfs mremap pwritev sigaltstack sigtimedwait syscall writev"
+    " fgetxattr fsetxattr fstatfs mremap pwritev sigaltstack sigtimedwait syscall writev"
     /* Free of locks and allocation in glibc; backtrace() is once it has been called. */
     " __errno_location __sigsetjmp _dl_find_object backtrace bcmp mempcpy memrchr"
     " pthread_setcancelstate strerrordesc_np ";

@@ -1,0 +1,110 @@
+/* Tells of a sink's failures: to the next flush, on stderr, and in the log itself. */
+#include <errno.h>
+
+#include "os/deadlines.h"
+#include "os/fd.h"
+#include "sink/sink.h"
+#include "text/format.h"
+
+/* Whoever turns a state to BUSY may use the members beside it. */
+enum { NONE, BUSY, KEPT };
+
+/* The first failure since a flush last asked. */
+static struct {
+    _Atomic unsigned state;
+    int error;
+    const char *action;
+    char name[XL_SINK_NAME_SIZE];
+} failure;
+
+static bool claim(_Atomic unsigned *state, unsigned from)
+{
+    return atomic_compare_exchange_strong(state, &from, BUSY);
+}
+
+const char *xl_failure_text(int error)
+{
+    const char *const text = xl_error_text(-error);
+    if (error == -EXDEV)
+        return "The process no longer sees its directory";
+    return text ? text : "Unknown error";
+}
+
+static bool is_due(_Atomic int64_t *next)
+{
+    const int64_t now = xl_monotonic();
+    if (now < *next)
+        return false;
+    *next = now + XL_COMPLAINT_INTERVAL;
+    return true;
+}
+
+static void complain(struct xl_sink *sink, const char *action, int error)
+{
+    if (sink->fails_silently || !is_due(&sink->next_complaint))
+        return;
+    char room[XL_REPORT_SIZE];
+    const struct xl_span text = xl_format(room, sizeof room, "crosslog: cannot %s %s: %s\n", action,
+                                          sink->name, xl_failure_text(error));
+    xl_write_to_stderr(text, XL_AT_ONCE);
+}
+
+void xl_sink_failed(struct xl_sink *sink, const char *action, int error)
+{
+    xl_count(XL_ERRORS, 1);
+    if (claim(&failure.state, NONE)) {
+        failure.error = error;
+        failure.action = action;
+        memcpy(failure.name, sink->name, sizeof failure.name);
+        failure.state = KEPT;
+    }
+    complain(sink, action, error);
+}
+
+int xl_sinks_take_error(void)
+{
+    if (!claim(&failure.state, KEPT))
+        return 0;
+    const int error = xl_fail(failure.error, "Cannot %s %s: %s.", failure.action, failure.name,
+                              xl_failure_text(failure.error));
+    failure.state = NONE;
+    return error;
+}
+
+void xl_sink_report(struct xl_sink *sink, enum xl_audience audience, const char *action, int error)
+{
+    if (!is_due(&sink->next_report))
+        return;
+    for (struct xl_sink *each = xl_table.sinks; each < xl_table_end(); each++) {
+        struct xl_report *const report = &each->report;
+        if ((each == sink) != (audience == XL_TO_ITSELF) || !claim(&report->state, NONE))
+            continue;
+        report->size = xl_format(report->text, XL_REPORT_SIZE, "cannot %s %s: %s", action,
+                                 sink->name, xl_failure_text(error))
+                           .size;
+        report->state = KEPT;
+        each->has_unreported = true;
+    }
+}
+
+void xl_sink_failed_in_log(struct xl_sink *sink, const char *action, int error)
+{
+    xl_sink_failed(sink, action, error);
+    xl_sink_report(sink, XL_TO_ITSELF, action, error);
+}
+
+void xl_sink_put_failure(struct xl_sink *sink, struct xl_buffer *buffer)
+{
+    struct xl_report *const report = &sink->report;
+    if (xl_buffer_has_room(buffer) && claim(&report->state, KEPT)) {
+        xl_sink_put_notice(sink, buffer, (struct xl_span){report->text, report->size});
+        report->state = NONE;
+    } else if (report->state == KEPT) {
+        sink->has_unreported = true;
+    }
+}
+
+void xl_sink_forget_failures(struct xl_sink *sink)
+{
+    sink->report.state = failure.state = NONE;
+}
