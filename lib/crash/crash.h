@@ -52,6 +52,9 @@ struct xl_crash {
 /* Takes a struct xl_crash. */
 void xl_crash_report(void *argument);
 
+/* Runs one step of the report for `signal`, and returns even if the step faults or hangs. */
+void xl_crash_guard(int signal, void (*step)(void *), void *argument);
+
 /* For a handler that has interrupted the report: abandons its current step, if there is one. */
 void xl_crash_abandon_step(void);
 
@@ -60,3 +63,6 @@ void xl_crash_hurry(void);
 
 /* Whether a signal counts as a second one after `first`. */
 bool xl_is_second_signal(int signal, int first);
+
+/* backtrace.c is the last part of the report. It needs about 80 KB of stack. */
+void xl_log_backtrace(const siginfo_t *info, ucontext_t *context);

@@ -1,1 +1,4 @@
-sources += files('defaults.c', 'handler.c', 'report.c', 'signal_pipe.c')
+sources += files(
+  'backtrace.c', 'defaults.c', 'handler.c', 'image.c', 'module_file.c', 'report.c', 'signal_pipe.c',
+  'symbols.c',
+)

@@ -13,8 +13,6 @@
 #include "os/signals.h"
 #include "text/format.h"
 
-enum { MAX_FRAMES = 64, HANDLER_FRAMES = 16 };
-
 static sigjmp_buf way_out;
 static volatile sig_atomic_t armed;
 static _Atomic bool is_hurried;
@@ -24,7 +22,7 @@ static _Atomic bool is_hurried;
  * which jumps back here. A timer turns a hang into the same thing: it sends this thread `signal`,
  * the one being handled, since no other is sure to reach that handler.
  */
-static void guarded(int signal, void (*step)(void *), void *argument)
+void xl_crash_guard(int signal, void (*step)(void *), void *argument)
 {
     static sigset_t handlers_mask;
     volatile int timer = xl_signal_timer_start(signal, XL_CRASH_STEP_LIMIT);
@@ -97,61 +95,6 @@ static void log_signal(void *argument)
                        crash->info->si_signo, crash->name, xl_tid(), (int)cause.size, cause.data);
 }
 
-struct trace {
-    ucontext_t *context;
-    uintptr_t first;                           /* the interrupted instruction */
-    bool wild;                                 /* which is not code: a call had a bad pointer */
-    uintptr_t resumes;                         /* the unwinder's name for the interrupted frame */
-    void *frames[HANDLER_FRAMES + MAX_FRAMES]; /* up to a null pointer */
-};
-
-static void collect(void *argument)
-{
-    struct trace *const trace = argument;
-    XL_STEP("report: unwinding");
-    /* After a call through a bad pointer there is no frame to unwind, but the caller is known. */
-    if (trace->wild)
-        xl_return_to_caller(trace->context);
-    trace->resumes = xl_interrupted_at(trace->context);
-    xl_unwind(trace->frames, XL_LENGTH(trace->frames) - 1);
-}
-
-static void log_frame(unsigned depth, uintptr_t address)
-{
-    const char *const module = xl_locate(&address);
-    crosslog_emergency(CROSSLOG_LEVEL_FATAL, "#%u %s%s0x%" PRIxPTR, depth, module ? module : "",
-                       module ? "+" : "", address);
-}
-
-static void log_frames(void *argument)
-{
-    const struct trace *const trace = argument;
-    unsigned depth = 0;
-    log_frame(depth++, trace->first);
-    if (trace->wild && trace->resumes)
-        log_frame(depth++, trace->resumes);
-
-    void *const *frame = trace->frames;
-    while (*frame && (uintptr_t)*frame != trace->resumes)
-        frame++;
-    /* The rest are return addresses. One byte earlier is inside the call, on its source line. */
-    while (*frame && *++frame && depth < MAX_FRAMES)
-        log_frame(depth++, (uintptr_t)*frame - 1);
-}
-
-static void log_backtrace(const siginfo_t *info, ucontext_t *context)
-{
-    struct trace trace = {.context = context, .first = xl_interrupted_at(context)};
-    trace.wild =
-        info->si_signo == SIGSEGV && info->si_code > 0 && (uintptr_t)info->si_addr == trace.first;
-
-    /* Two steps, so that what the unwinder found before it met a smashed frame is still logged. */
-    const mcontext_t registers = context->uc_mcontext;
-    guarded(info->si_signo, collect, &trace);
-    context->uc_mcontext = registers;
-    guarded(info->si_signo, log_frames, &trace);
-}
-
 void xl_crash_hurry(void)
 {
     is_hurried = true;
@@ -190,7 +133,7 @@ static void drain(int signal, bool is_last)
     do {
         if (final.deadline == XL_NEVER && (is_hurried || second_signal_is_pending(signal)))
             final.deadline = xl_after(XL_SHORT_STALL_LIMIT);
-        guarded(signal, make_pass, &final);
+        xl_crash_guard(signal, make_pass, &final);
     } while (xl_final_wait(&final));
 }
 
@@ -201,9 +144,9 @@ void xl_crash_report(void *argument)
     is_hurried = false;
     drain(signal, false);
     if (crash->detail >= XL_AND_SIGNAL)
-        guarded(signal, log_signal, crash);
+        xl_crash_guard(signal, log_signal, crash);
     if (crash->detail >= XL_AND_BACKTRACE)
-        log_backtrace(crash->info, crash->context);
+        xl_log_backtrace(crash->info, crash->context);
     /* Calls that were under way may yet return. */
     xl_threads_quiesce(xl_after(XL_OWNER_SHORT_LIMIT));
     drain(signal, crash->is_fatal);

@@ -58,13 +58,10 @@ void xl_altstack_ensure(void);
 /* Calls `function` on the crash stack. For one handler at a time, with signals blocked. */
 void xl_run_on_crash_stack(void (*function)(void *), void *argument);
 
-/* unwind.c: return addresses, and the modules that they lie in. */
+/* unwind.c: return addresses. modules.h finds the modules that they lie in. */
 
-/* Learns the program's path, for xl_locate(). */
+/* Learns where the program and the vdso are, for xl_locate(). */
 void xl_unwind_prepare(void);
 
 /* Fills `frames`, innermost first. Signal-safe from its second call on. Does nothing with musl. */
 void xl_unwind(void **frames, int count);
-
-/* The module's path, or NULL. `*address` becomes what the linker gave, which addr2line takes. */
-const char *xl_locate(uintptr_t *address);

@@ -43,18 +43,3 @@ void expect_complete_in_each_mode(int (*body)(void *))
         expect_complete(fixture);
     }
 }
-
-const char *resolve_frame(const char *log, int depth)
-{
-    require_program("addr2line");
-    const char *const label = text_of("] #%d ", depth);
-    assert_contains(log, label);
-    const char *const frame = strstr(log, label) + strlen(label);
-    char *const module = text_of("%.*s", (int)strcspn(frame, "\n"), frame);
-    char *const plus = strrchr(module, '+');
-    cr_assert(plus, "the frame \"%s\" has no offset", module);
-    *plus = '\0';
-    const struct child resolver = run_program(ARGV("addr2line", "-fpie", module, plus + 1));
-    assert_exited(resolver, 0);
-    return resolver.out;
-}

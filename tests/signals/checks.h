@@ -2,6 +2,7 @@
 #pragma once
 
 #include "signals/fixture.h"
+#include "signals/frames.h"
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -19,6 +20,3 @@ void expect_logged(const struct fixture *fixture, const char *part, size_t times
 
 /* Runs `body` in each mode, where it must exit with 0 and leave a complete log. */
 void expect_complete_in_each_mode(int (*body)(void *));
-
-/* What addr2line makes of a frame of the backtrace in the text `log`: function, file and line. */
-const char *resolve_frame(const char *log, int depth);

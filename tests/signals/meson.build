@@ -1,6 +1,7 @@
 suite_sources += files(
   'chain.c', 'checks.c', 'crash.c', 'emergency.c', 'lifetime.c', 'masks.c', 'pipe.c', 'programs.c',
-  'report.c', 'fixture.c', 'sweep.c', 'takeover.c', 'traps.c', 'windows.c',
+  'report.c', 'fixture.c', 'frames.c', 'module_files.c', 'names.c', 'sweep.c', 'takeover.c',
+  'traps.c', 'windows.c',
 )
 
 # These use the libraries as they are installed.
@@ -40,6 +41,30 @@ if criterion.found()
   suite_programs += executable('stack', 'programs/stack.c', 'fixture.c',
     dependencies: [installed['shared'], support_dep],
   )
+  foreach style : ['gnu', 'sysv']
+    suite_programs += shared_module('relay-' + style, 'programs/relay.c',
+      name_prefix: '',
+      link_args: ['-Wl,--build-id', '-Wl,--hash-style=' + style],
+    )
+  endforeach
+  foreach kind, flags : {'pie': [], 'fixed': ['-no-pie']}
+    suite_programs += executable('traced-' + kind, 'programs/traced.c',
+      pie: kind == 'pie',
+      link_args: [flags, '-Wl,--build-id'],
+      export_dynamic: true,
+      dependencies: installed['shared'],
+    )
+  endforeach
+  # From the objects, since the static library would bring the shared libuv with it.
+  static_libuv = libuv.found() ? dependency('libuv-static', required: false) : declare_dependency()
+  if static_libuv.found() and get_option('b_sanitize') == 'none'
+    suite_programs += executable('traced-static', 'programs/traced.c',
+      objects: insides.extract_all_objects(recursive: false),
+      link_args: ['-static', '-Wl,--build-id', '-Wl,--no-fatal-warnings'], # of getaddrinfo()
+      include_directories: public_headers,
+      dependencies: [threads, static_libuv],
+    )
+  endif
   foreach kind, library : installed
     suite_programs += shared_module('plugin-' + kind, 'programs/plugin.c',
       name_prefix: '',

@@ -87,15 +87,19 @@ Test(signals, report_is_json_in_a_json_log)
         expect_complete(fixture);
         const struct lines lines = read_lines(fixture->path);
         cr_assert(lines.count > FIRST_OF_REPORT + 2);
+        const size_t first_build_id = lines.count - count_containing(lines, "build id ");
         for (size_t i = FIRST_OF_REPORT; i < lines.count; i++) {
             json_t *const line = json_loads(lines.at[i], JSON_REJECT_DUPLICATES, NULL);
             const char *level, *message;
             cr_assert(json_unpack(line, "{s:s,s:s}", "level", &level, "msg", &message) == 0, "%s",
                       lines.at[i]);
             cr_assert_str_eq(level, "fatal");
-            assert_contains(message, i == FIRST_OF_REPORT
-                                         ? "SIGSEGV"
-                                         : text_of("#%zu ", i - FIRST_OF_REPORT - 1));
+            if (i == FIRST_OF_REPORT)
+                assert_contains(message, "SIGSEGV");
+            else if (i < first_build_id)
+                assert_contains(message, text_of("#%zu ", i - FIRST_OF_REPORT - 1));
+            else
+                assert_contains(message, "build id ");
             json_decref(line);
         }
     }
@@ -219,6 +223,25 @@ static int fault_only_once(void *fixture)
     park();
 }
 
+/* Only once, since the first hang is to end all lookups. */
+static void hang_in_a_file(const char *step)
+{
+    static int hangs;
+    if (strcmp(step, "report: reading a file") != 0)
+        return;
+    if (hangs++)
+        _exit(1);
+    park();
+}
+
+static int fault_with_a_hung_lookup(void *fixture)
+{
+    open_catching(fixture, "");
+    xl_hooks.step = hang_in_a_file;
+    call_and_stay(fault);
+    return 0;
+}
+
 static int end_with_a_stuck_sink(void *context)
 {
     struct fixture *const fixture = context;
@@ -238,7 +261,7 @@ static int end_with_a_stuck_sink(void *context)
 }
 
 /* All that has to wait out a deadline is in this one test, and waits at the same time. */
-Test(signals, the_process_ends_despite_a_full_pipe_a_hung_unwinder_or_a_cured_fault)
+Test(signals, the_process_ends_despite_a_full_pipe_a_hung_report_or_a_cured_fault)
 {
     enum { ENDINGS = 3 };
     struct fixture *fixtures[ENDINGS * MODES];
@@ -251,7 +274,14 @@ Test(signals, the_process_ends_despite_a_full_pipe_a_hung_unwinder_or_a_cured_fa
     }
 
     const struct child cured = start_child(fault_only_once, make_fixture(BUFFERED));
+    struct fixture *const unnamed = make_fixture(BUFFERED);
+    const struct child hung = start_child(fault_with_a_hung_lookup, unnamed);
     expect_report_despite(park, SIGILL);
+    assert_killed(finish_child(hung), SIGSEGV);
+    const char *const log = read_file(unnamed->path, NULL);
+    cr_assert_str_empty(parse_frame(log, 1).name);
+    assert_contains(resolve_frame(log, 1), "call_and_stay");
+    assert_contains(log, "] build id ");
     assert_killed(finish_child(cured), SIGSEGV);
 
     for (int i = 0; i < ENDINGS * MODES; i++) {

@@ -54,6 +54,7 @@ static const struct death {
     {fault, SIGSEGV, "address not mapped at 0x1230"},
     {fault, SIGSEGV, "/deaths+0x"},
     {call_astray, SIGSEGV, "] #1 /"},
+    {call_astray, SIGSEGV, " in call_astray"},
     {overflow_a_worker, SIGSEGV, "] #0 /"},
     {trap, TRAP_SIGNAL, TRAP_REPORT},
     {abort, SIGABRT, "(SIGABRT)"},
