@@ -3,7 +3,7 @@
  *
  *     crash app.log; cat app.log
  *
- * For a frame such as `#0 ./crash+0x1234`, `addr2line -fpie ./crash 0x1234` names the source line.
+ * For the frame `#0 ./crash+0x1234 in ship`, `addr2line -fpie ./crash 0x1234` gives the line.
  */
 #include <crosslog.h>
 #include <stdio.h>
