@@ -19,6 +19,7 @@ subdir('collectors')
 subdir('spool')
 subdir('defaults')
 subdir('migration')
+subdir('live')
 subdir('stress')
 subdir('bench')
 

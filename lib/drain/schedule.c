@@ -60,6 +60,8 @@ void xl_schedule_run(struct xl_outcome *outcome)
 {
     xl_lock(XL_LOCK_SCHEDULE);
     const int64_t started = xl_monotonic();
+    /* The interval may have become shorter. */
+    recheck_at = XL_MIN(recheck_at, started + interval);
     /* Before the pass, so that it finds the line of any call that has just ended. */
     bool may_sleep = state == IDLE_PENDING && started >= recheck_at;
     if (may_sleep) {

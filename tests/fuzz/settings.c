@@ -58,6 +58,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (whole && succeeded(xl_settings_finish(&settings, &(struct xl_environment){0})))
         check_process(&settings);
 
+    static struct xl_settings defaults;
+    size_t line = 0;
+    xl_settings_init(&defaults);
+    settings = defaults;
+    succeeded(xl_settings_override(&settings, text, &line));
+    CHECK(line >= 1 && line <= size + 1 && xl_sink_settings_equal(&settings.sink, &settings.sink));
+    CHECK(!xl_settings_changes(&settings, &settings).text[0]);
+    const struct xl_list_text changes = xl_settings_changes(&settings, &defaults);
+    CHECK_TERMINATED(changes.text);
+
     char *const equals = strchr(text, '=');
     if (equals)
         *equals = '\0';

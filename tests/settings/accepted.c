@@ -189,3 +189,20 @@ Test(settings, syslog_addresses)
         cr_assert_str_eq(syslog->address, cases[i].address);
     }
 }
+
+Test(settings_accepted, keep_takes_a_count_or_an_age_with_a_clear_unit)
+{
+    static const char *const ages[] = {"14d", "14 Days", "2w", "336h", "20160min", "'14 d'"};
+    for (size_t i = 0; i < COUNT_OF(ages); i++) {
+        const struct xl_settings *const settings =
+            parsed(text_of("file=a every=daily keep=3 keep=%s", ages[i]));
+        cr_assert(settings->sink.keep == XL_KEEP_ALL && settings->sink.keep_age == 14 * XL_DAY,
+                  "%s", ages[i]);
+    }
+    cr_assert_eq(parsed("file=a every=daily keep=1d keep=3")->sink.keep_age, 0);
+    static const char *const unclear[] = {"6m", "100M", "0d", "-1d", "99999d", "d"};
+    for (size_t i = 0; i < COUNT_OF(unclear); i++)
+        assert_contains(complaint_about(text_of("file=a every=daily keep=%s", unclear[i])), "14d");
+    assert_contains(complaint_about("file=a rotate=2G max_total=1G"), "less than \"rotate\"");
+    assert_contains(complaint_about("file=a compress=gz"), "only with rotation");
+}

@@ -57,12 +57,16 @@ if criterion.found()
   endforeach
   # From the objects, since the static library would bring the shared libuv with it.
   static_libuv = libuv.found() ? dependency('libuv-static', required: false) : declare_dependency()
+  static_codecs = [
+    zstd.found() ? cc.find_library('zstd', static: true) : [],
+    zlib.found() ? cc.find_library('z', static: true) : [],
+  ]
   if static_libuv.found() and get_option('b_sanitize') == 'none'
     suite_programs += executable('traced-static', 'programs/traced.c',
       objects: insides.extract_all_objects(recursive: false),
       link_args: ['-static', '-Wl,--build-id', '-Wl,--no-fatal-warnings'], # of getaddrinfo()
       include_directories: public_headers,
-      dependencies: [threads, static_libuv],
+      dependencies: [threads, static_libuv, static_codecs],
     )
   endif
   foreach kind, library : installed

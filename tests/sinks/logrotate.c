@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "defaults/state.h"
 #include "sinks/helpers.h"
 
 static void run_logrotate(const char *more)
@@ -25,7 +26,7 @@ Test(logrotate, the_documented_snippet_needs_no_signal)
     for (int round = 0; round < 3; round++) {
         for (; size_of(log_path()) == 0; logged++) {
             log_range(0, logged, logged + 1, 40);
-            sleep_ms(1);
+            assert_ok(crosslog_flush(-1));
         }
         if (round < 2)
             run_logrotate("");
@@ -46,7 +47,7 @@ Test(logrotate, sighup_switches_at_once)
     reopen_on_sighup();
     open_log("mode=unbuffered format=raw");
     CROSSLOG_INFO("old");
-    run_logrotate(text_of("create\npostrotate\nkill -HUP %d\nendscript", getpid()));
+    run_logrotate(text_of("postrotate\nkill -HUP %d\nendscript", getpid()));
     cr_assert(EVENTUALLY(got_sighup()));
     CROSSLOG_INFO("new");
     cr_assert_str_eq(read_file(temp_path("test.log.1"), NULL), "old\n");
@@ -62,4 +63,43 @@ Test(logrotate, copytruncate_leaves_no_nul_bytes)
     CROSSLOG_INFO("new");
     cr_assert_str_eq(read_file(temp_path("test.log.1"), NULL), "old\n");
     cr_assert_str_eq(read_file(log_path(), NULL), "new\n");
+}
+
+Test(logrotate, nor_on_a_stderr_that_the_shell_redirected)
+{
+    require_daemon("logrotate");
+    cr_assert_eq(rename(capture_stderr(), log_path()), 0);
+    open_log("file=stderr mode=unbuffered format=raw");
+    CROSSLOG_INFO("old");
+    run_logrotate("copytruncate");
+    CROSSLOG_INFO("new");
+    cr_assert_eq(size_of(log_path()), strlen("new\n"));
+}
+
+static int log_as_a_service(void *progress)
+{
+    open_log("mode=unbuffered format=raw");
+    MUST(setuid(65534) == 0);
+    for (long round = 0; round < 3; round++) {
+        MUST(EVENTUALLY(*(atomic_long *)progress == round));
+        CROSSLOG_INFO("%ld", round);
+    }
+    return 0;
+}
+
+Test(logrotate, the_snippet_works_where_the_service_cannot_write_the_directory)
+{
+    require_daemon("logrotate");
+    require_root();
+    write_file(log_path(), "");
+    cr_assert(chown(log_path(), 65534, 65534) == 0 && chmod(temp_dir(), 0755) == 0);
+    atomic_long *const progress = shared_counter();
+    const struct child service = start_child(log_as_a_service, progress);
+    for (; *progress < 2; ++*progress) {
+        cr_assert(EVENTUALLY(size_of(log_path()) > 0));
+        run_logrotate("");
+    }
+    assert_exited(finish_child(service), 0);
+    cr_assert_str_eq(read_file(temp_path("test.log.1"), NULL), "1\n");
+    cr_assert_str_eq(read_file(log_path(), NULL), "2\n");
 }

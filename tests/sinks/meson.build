@@ -1,4 +1,5 @@
 suite_sources += files(
-  'durability.c', 'faults.c', 'files.c', 'helpers.c', 'logrotate.c', 'pipes.c', 'takeover.c',
-  'rotation.c', 'routing.c', 'split.c', 'sweep.c',
+  'access.c', 'compression.c', 'confinement.c', 'durability.c', 'faults.c', 'files.c', 'helpers.c',
+  'logrotate.c', 'paths.c', 'pipes.c', 'retention.c', 'rotation.c', 'routing.c', 'split.c',
+  'sweep.c', 'takeover.c',
 )

@@ -1,0 +1,1 @@
+suite_sources += files('added.c', 'config.c', 'reconfigure.c')
