@@ -11,6 +11,7 @@
 #include "buffer/clock.h"
 #include "buffer/sites.h"
 #include "buffer/store.h"
+#include "encode/cut.h"
 #include "encode/layout.h"
 #include "os/memory.h"
 #include "os/sys.h"
@@ -19,6 +20,9 @@
 #include "text/utf8.h"
 
 enum { SLOTS = 128, SLOT_PIECES = 864, HEAD_CHUNK = 64, WORD_BITS = 64 };
+
+/* journald breaks a longer line on a stream, and reads a priority from the start of the rest. */
+enum { LONGEST_JOURNAL_LINE = 48 * 1024 - 1, PRIORITY_SIZE = sizeof "<6>" - 1 };
 
 /* Fifteen cache lines: an odd number, which spreads the slots over the processor's cache sets. */
 struct slot {
@@ -41,6 +45,7 @@ struct xl_encoder {
     struct xl_layout layout;
     bool shows_location; /* or else all sites of a logger and a level share their frames */
     size_t max_line;
+    size_t longest; /* line, without its newline, that the destination takes; or SIZE_MAX */
     size_t mapped_size;
     struct xl_timestamp stamp;
     struct xl_pattern pattern;
@@ -221,7 +226,8 @@ static XL_NOINLINE char *encode_afresh(struct xl_encoder *encoder, const struct 
     return fill(out, frame, encoder->pieces, line, context, encoder->max_line, nanoseconds);
 }
 
-char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *out)
+static XL_NOINLINE char *encode_whole(struct xl_encoder *encoder, const struct xl_line *line,
+                                      char *out)
 {
     const uint64_t source = key_of(encoder, line->source);
     struct slot *const slot = slot_for(encoder, source, line->origin->thread);
@@ -230,6 +236,61 @@ char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *ou
         return encode_afresh(encoder, line, out, slot);
     return fill(out, &slot->frame, slot->pieces, line, context_left_out(slot, line->origin),
                 encoder->max_line, nanoseconds);
+}
+
+/* No line notes where its message is, so this measures the message and encodes the line again. */
+static XL_NOINLINE char *cut_text(struct xl_encoder *encoder, const struct xl_line *line, char *out,
+                                  size_t limit)
+{
+    const struct xl_frame *const frame =
+        &slot_for(encoder, key_of(encoder, line->source), line->origin->thread)->frame;
+    const size_t size = (size_t)(put_message(out, frame, line, encoder->max_line) - out);
+    const char *const end = encode_whole(encoder, line, out);
+    const char *const message =
+        frame->fields_first ? end - (frame->ends[2] - frame->ends[1]) - size : out + frame->ends[0];
+    return xl_cut_text(out, xl_span_between(out, end - 1), (struct xl_span){message, size}, limit);
+}
+
+static char *cut_line(const struct xl_encoder *encoder, char *out, struct xl_span line,
+                      size_t limit)
+{
+    const size_t lead = encoder->layout.journal && line.data[0] == '<' ? PRIORITY_SIZE : 0;
+    memmove(out, line.data, lead);
+    return xl_cut_line(out + lead, xl_span_after(line, lead), limit - lead);
+}
+
+char *xl_encode_within(struct xl_encoder *encoder, const struct xl_line *line, char *out,
+                       size_t limit)
+{
+    XL_ASSERT(limit >= XL_LEAST_CUT + PRIORITY_SIZE);
+    char *end = encode_whole(encoder, line, out);
+    if (XL_LIKELY((size_t)(end - 1 - out) <= limit))
+        return end;
+    if (encoder->layout.format == XL_FORMAT_JSON)
+        end = cut_line(encoder, out, xl_span_between(out, end - 1), limit);
+    else
+        end = cut_text(encoder, line, out, limit);
+    return xl_put(end, XL_SPAN("\n"));
+}
+
+char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *out)
+{
+    if (XL_UNLIKELY(encoder->layout.journal))
+        return xl_encode_within(encoder, line, out, encoder->longest);
+    return encode_whole(encoder, line, out);
+}
+
+char *xl_encoder_load(const struct xl_encoder *encoder, struct xl_span line, char *out, size_t room)
+{
+    const size_t limit = XL_MIN(encoder->longest, room - 1);
+    line.size--;
+    out = line.size <= limit ? xl_put(out, line) : cut_line(encoder, out, line, limit);
+    return xl_put(out, XL_SPAN("\n"));
+}
+
+struct xl_span xl_fixed_fields(const struct xl_encoder *encoder)
+{
+    return encoder->layout.fixed;
 }
 
 size_t xl_message_room(size_t max_line)
@@ -295,8 +356,8 @@ XL_HOT void xl_encode_records(struct xl_encoder *encoder, struct xl_records *rec
         if (XL_UNLIKELY(ticks > records->last_tick || nanoseconds >= XL_SECOND))
             break;
         __builtin_prefetch(at + XL_PREFETCH_DISTANCE);
-        records->latest = wall;
 
+        char *const start = out;
         const struct xl_frame *const frame = &slot->frame;
         const size_t size = record.size & XL_RECORD_SIZE_MASK;
         const struct xl_span payload = {at + sizeof record, size - sizeof record};
@@ -310,6 +371,11 @@ XL_HOT void xl_encode_records(struct xl_encoder *encoder, struct xl_records *rec
             out = end_message(message, rendered, frame, encoder->max_line);
             out = put_pieces(out, frame, slot->pieces, 1, 2);
         }
+        if (XL_UNLIKELY((size_t)(out - 1 - start) > encoder->longest)) {
+            out = start;
+            break;
+        }
+        records->latest = wall;
         lines->index[taken] =
             (uint32_t)(out - lines->start) << XL_TAG_BITS | site->key.source.level;
         at += size;
@@ -406,6 +472,9 @@ int xl_encoder_open(struct xl_encoder **encoder, const struct xl_sink_settings *
     made->layout.names = &made->names;
     made->layout.fixed = store_fixed_fields(made->fixed, settings);
     made->max_line = settings->max_line;
+    made->longest = SIZE_MAX;
+    if (destination.journal)
+        made->longest = sink->max_frame ? sink->max_frame : LONGEST_JOURNAL_LINE;
 
     if (sink->pattern[0]) {
         const int error = xl_pattern_compile(&made->pattern, sink->pattern);

@@ -7,7 +7,7 @@
 /* What the sink found out about its destination. */
 struct xl_destination {
     bool terminal; /* with color=auto, colour unless NO_COLOR is set */
-    bool journal;  /* lead each line with the <N> priority that journald reads */
+    bool journal;  /* lead each line with the <N> priority that journald reads, and cap it */
 };
 
 /* It caches, so it serves one drain at a time. */
@@ -27,6 +27,17 @@ size_t xl_encoder_room(const struct xl_encoder *encoder);
  */
 char *xl_encode(struct xl_encoder *encoder, const struct xl_line *line, char *out);
 
+/* The same in at most `limit` bytes and the newline, cut as cut.h says. */
+char *xl_encode_within(struct xl_encoder *encoder, const struct xl_line *line, char *out,
+                       size_t limit);
+
+/* Copies a line that an earlier run encoded, cut to `room` and to what the destination takes. */
+char *xl_encoder_load(const struct xl_encoder *encoder, struct xl_span line, char *out,
+                      size_t room);
+
+/* Those of `field.KEY=`, in their stored form. */
+struct xl_span xl_fixed_fields(const struct xl_encoder *encoder);
+
 /* Makes the message that xl_encode() would escape, in xl_message_room() bytes. Signal-safe. */
 size_t xl_message_room(size_t max_line);
 struct xl_span xl_message_of(const struct xl_encoder *encoder, const struct xl_line *line,
@@ -45,8 +56,8 @@ struct xl_encoded {
 };
 
 /*
- * xl_encode() for records, with no call for each. It stops at the first that `lines` rules out, or
- * whose frame is not in the cache.
+ * xl_encode() for records, with no call for each. It stops at the first that `lines` rules out,
+ * whose frame is not in the cache, or that is too long for the destination.
  */
 void xl_encode_records(struct xl_encoder *encoder, struct xl_records *records,
                        struct xl_encoded *lines);

@@ -83,6 +83,16 @@ XL_INLINE char *put_value(char *out, const struct xl_field *field, bool json)
     return xl_put(out, XL_SPAN("null"));
 }
 
+struct xl_span xl_value_text(const struct xl_field *field, char room[XL_VALUE_ROOM])
+{
+    _Static_assert(XL_VALUE_ROOM >= XL_MAX((int)XL_REAL_ROOM, (int)XL_ERROR_SPARE), "each fits");
+    if (field->type == XL_FIELD_STRING || field->type == XL_FIELD_CUT)
+        return field->text;
+    if (field->type == XL_FIELD_ERRNO)
+        return xl_describe_error((int)field->integer, room);
+    return xl_span_between(room, put_value(room, field, false));
+}
+
 char *xl_put_text_fields(char *out, struct xl_span fields)
 {
     for (struct xl_field field = {0}; xl_fields_next(&fields, &field);) {

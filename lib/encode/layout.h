@@ -22,6 +22,11 @@ enum { XL_FIELDS_GROWTH = 9, XL_FIELDS_SLACK = 128 };
 
 char *xl_put_text_fields(char *out, struct xl_span fields);
 
+/* One value with no quotes or escapes, which may be made in `room`. A cut one lacks its mark. */
+enum { XL_VALUE_ROOM = 64 };
+struct xl_field;
+struct xl_span xl_value_text(const struct xl_field *field, char room[XL_VALUE_ROOM]);
+
 /* A Bloom filter of the keys in one JSON object, which spares most keys a search. */
 struct xl_keys {
     uint64_t words[4];

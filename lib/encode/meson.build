@@ -1,1 +1,1 @@
-sources += files('encoder.c', 'fields.c', 'layout.c', 'pattern.c')
+sources += files('cut.c', 'encoder.c', 'fields.c', 'layout.c', 'pattern.c')

@@ -1,1 +1,1 @@
-suite_sources += files('encoder.c', 'json.c', 'rig.c', 'schema.c', 'text.c')
+suite_sources += files('cut.c', 'encoder.c', 'json.c', 'rig.c', 'schema.c', 'text.c')

@@ -2,6 +2,8 @@
 #include "fuzz/line.h"
 
 #include "buffer/fields.h"
+#include "encode/cut.h"
+#include "text/escape.h"
 
 static const char *skip_string(const char *at)
 {
@@ -44,6 +46,19 @@ static void check_json(const char *at)
         at = skip_value(colon + 1);
     }
     CHECK(strcmp(at, "}") == 0);
+}
+
+static void check_cut(struct xl_encoder *encoder, const struct xl_line *line, bool is_json,
+                      size_t limit)
+{
+    char *const text = malloc(xl_encoder_room(encoder));
+    const size_t size = (size_t)(xl_encode_within(encoder, line, text, limit) - 1 - text);
+    CHECK(size <= limit && text[size] == '\n');
+    CHECK(xl_escape_span((struct xl_span){text, size}, XL_ESCAPE_TEXT) == size);
+    text[size] = '\0';
+    if (is_json)
+        check_json(text);
+    free(text);
 }
 
 /* A byte for the size, then that many. */
@@ -92,8 +107,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (format == XL_FORMAT_JSON)
             check_json(text);
         free(text);
+        check_cut(encoder, &line, format == XL_FORMAT_JSON, XL_LEAST_CUT + 3 + size % 256);
         xl_encoder_close(encoder);
     }
+    /* A backlog file may hold anything. */
+    char cut[XL_LEAST_CUT];
+    CHECK(xl_cut_line(cut, (struct xl_span){bytes, size}, sizeof cut) <= cut + sizeof cut);
     free(bytes);
     return 0;
 }
