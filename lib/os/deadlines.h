@@ -29,6 +29,7 @@
 #define XL_CONNECT_LIMIT         (5 * XL_SECOND)  /* a connection to a collector */
 #define XL_PEER_SILENCE_LIMIT    (20 * XL_SECOND) /* a TCP peer that answers nothing */
 #define XL_RESOLVE_LIMIT         XL_SECOND        /* a collector's name, at open and at close */
+#define XL_REFUSAL_LIMIT         (20 * XL_MS)     /* a UDP refusal, at the first flush and close */
 #define XL_STORE_DELAY_LIMIT     (200 * XL_US)    /* a store to show, without membarrier() */
 #define XL_WRITE_BUDGET          (5 * XL_MS)      /* what callers may spend on writes */
 #define XL_PREEMPTED_WRITE_LIMIT (100 * XL_US)    /* the charge for a preempted write */
@@ -50,5 +51,7 @@
 #define XL_ROTATION_RETRY_INTERVAL  XL_SECOND       /* a rotation that failed */
 #define XL_RECONNECT_FIRST_INTERVAL (50 * XL_MS)    /* a collector that is down; it doubles, */
 #define XL_RECONNECT_LAST_INTERVAL  (2 * XL_SECOND) /* up to this */
+#define XL_LOOKUP_LAST_INTERVAL     (8 * XL_SECOND) /* the same for lookups of its name */
+#define XL_PEER_CHECK_INTERVAL      XL_SECOND       /* a TCP peer that may have vanished */
 #define XL_COMPLAINT_INTERVAL       XL_MINUTE       /* a sink's failures on stderr */
 /* clang-format on */

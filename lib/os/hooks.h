@@ -23,6 +23,8 @@ struct xl_hooks {
     _Atomic int64_t write_cost_ns;
     /* Added to the silence after which a busy log turns quiet. */
     _Atomic int64_t silence_ns;
+    /* Added to the silence after which a TCP peer counts as gone. */
+    _Atomic int64_t peer_silence_ns;
 };
 
 extern struct xl_hooks xl_hooks;

@@ -283,16 +283,18 @@ int xl_sinks_match(struct xl_backlog_sink wanted)
 /* A line that this sink's `max_line` has no room for is cut. */
 size_t xl_sinks_load(int index, struct xl_backlog_reader *reader)
 {
-    struct xl_buffer *const buffer = &xl_table.sinks[index].buffers[XL_PRIMARY];
+    struct xl_sink *const sink = &xl_table.sinks[index];
+    struct xl_buffer *const buffer = &sink->buffers[XL_PRIMARY];
     xl_buffer_make_room(buffer, XL_NO_GROWTH);
     size_t lines = 0;
     struct xl_span line;
     for (unsigned level; buffer->end.bytes < buffer->full_at && xl_buffer_has_room(buffer) &&
                          xl_backlog_next(reader, &line, &level);
          lines++) {
-        const size_t size = XL_MIN(line.size, buffer->line_room);
-        char *const end = xl_copy(xl_buffer_tail(buffer), line.data, size);
-        end[-1] = '\n';
+        char *const out = xl_buffer_tail(buffer);
+        char *const end = sink->kind->load
+                              ? sink->kind->load(sink, line, out, buffer->line_room)
+                              : xl_encoder_load(buffer->encoder, line, out, buffer->line_room);
         xl_buffer_add(buffer, end, level);
     }
     xl_count(XL_ACCEPTED, lines);

@@ -227,6 +227,8 @@ bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt)
     int error = 0;
     for (unsigned age = 0, older = sink->older; age < 2 && !error; age++)
         error = send_buffer(sink, &sink->buffers[age ^ older], attempt);
+    if (XL_UNLIKELY(sink->kind->check) && !error && attempt->role == XL_PRIMARY)
+        sink->kind->check(sink);
     if (XL_UNLIKELY(sink->has_unreported) && !error && !own->taken &&
         xl_owner_may_proceed(attempt->role)) {
         xl_buffer_make_room(own, XL_NO_GROWTH);

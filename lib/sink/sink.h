@@ -39,6 +39,10 @@ struct xl_sink_kind {
     /* xl_encode(), with up to XL_FRAMING_SIZE bytes added. */
     char *(*encode)(const struct xl_sink *sink, struct xl_encoder *encoder,
                     const struct xl_line *line, char *out);
+    /* Copies a line that an earlier run encoded, cut to what the sink takes and to `room`. */
+    char *(*load)(const struct xl_sink *sink, struct xl_span line, char *out, size_t room);
+    /* Looks for late failures of what has been sent. In the primary role, with nothing pending. */
+    void (*check)(struct xl_sink *sink);
     /* Hears that the rest of a line that was sent in part will not follow. */
     void (*cut)(struct xl_sink *sink);
     int (*sync)(struct xl_sink *sink);
@@ -46,7 +50,7 @@ struct xl_sink_kind {
     void (*housekeep)(struct xl_sink *sink);
     /* Waits for work that it does in the background. Outside the drain, after open and at close. */
     void (*await)(struct xl_sink *sink, bool is_closing);
-    /* The part of an encoded line that another kind of sink could show. It has no newline. */
+    /* The part of an encoded line that another kind of sink could show, less the last newline. */
     struct xl_span (*text_of)(const struct xl_sink *sink, struct xl_span line);
     void (*forked)(struct xl_sink *sink);
 };
