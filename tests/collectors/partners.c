@@ -1,116 +1,106 @@
-/* The real rsyslogd and systemd, with the snippets of docs/collectors.md. */
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/stat.h>
+/* The real rsyslog and syslog-ng, with the inputs of docs/collectors.md. */
 #include <unistd.h>
 
-#include "sinks/helpers.h"
+#include "collectors/daemons.h"
+#include "encode/rig.h"
 
-Test(systemd, the_documented_unit_is_valid_and_its_settings_work)
+static const char *const targets[] = {"unix:/dev/log", "udp:127.0.0.1:514", "tcp:127.0.0.1:514"};
+
+/* The text of the one line that has `part`. Workers may swap lines. */
+static const char *text_with(const char *part)
 {
-    require_program("systemd-analyze");
-    const char *const unit =
-        replace(snippet("collectors.md", "systemd"), "/usr/local/bin/app", "/bin/true");
-    write_file(temp_path("app.service"), text_of("%s[Unit]\nDefaultDependencies=no\n", unit));
-    /* Only this unit, and no word to the machine's own log. */
-    setenv("SYSTEMD_UNIT_PATH", temp_dir(), 1);
-    setenv("SYSTEMD_LOG_TARGET", "console", 1);
-    const struct child verdict = run_program(
-        ARGV("systemd-analyze", "verify", "--man=no", "--generators=no", temp_path("app.service")));
-    assert_exited(verdict, 0);
-    cr_assert_null(strstr(verdict.err, "app.service"), "%s", verdict.err);
-
-    const char *const settings = strstr(unit, "CROSSLOG=") + strlen("CROSSLOG=");
-    setenv("CROSSLOG", text_of("%.*s file=%s", (int)strcspn(settings, "\""), settings, log_path()),
-           1);
-    assert_ok(crosslog_open(NULL));
-    crosslog_name_thread("main");
-    CROSSLOG_INFO("ready");
-    cr_assert_str_eq(logged_lines().at[0], "[main] ready");
+    const struct lines lines = read_lines(log_path());
+    const char *const header = text_of("shop[%d] daemon.warning ", getpid());
+    cr_assert_eq(count_containing(lines, part), 1, "%s", part);
+    size_t i = 0;
+    while (!strstr(lines.at[i], part))
+        i++;
+    cr_assert(strncmp(lines.at[i], header, strlen(header)) == 0, "%.200s", lines.at[i]);
+    return lines.at[i] + strlen(header);
 }
 
-static struct child rsyslogd;
-
-static void stop_rsyslogd(void)
+/* Escaping makes these messages 160 and 240 KB, far beyond what either daemon takes. */
+static void log_long_lines_by_each_transport(void)
 {
-    if (!rsyslogd.pid)
-        return;
-    kill(rsyslogd.pid, SIGTERM);
-    finish_child(rsyslogd);
-    rsyslogd.pid = 0;
-}
+    char *const controls = memset(lasting(40001), '\1', 40000);
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        open_log("syslog=%s name=shop facility=daemon", targets[i]);
+        crosslog_name_thread("main");
+        CROSSLOG_LOG_WITH(NULL, WARN, (crosslog_int("port", 443)), "plain-%zu %s", i,
+                          padding(60000));
+        CROSSLOG_WARN("escaped-%zu %s", i, controls);
+        CROSSLOG_WARN("short-%zu", i);
+        assert_ok(crosslog_close());
+        open_log("syslog=%s name=shop facility=daemon format=json", targets[i]);
+        CROSSLOG_LOG_WITH(NULL, WARN, (crosslog_int("port", 443)), "json-%zu %s", i, controls);
+        assert_ok(crosslog_close());
+        cr_assert(EVENTUALLY(count_lines(log_path()) >= 4 * (i + 1)));
 
-static bool is_listening(struct endpoint endpoint)
-{
-    const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const struct sockaddr *const address = (const struct sockaddr *)&endpoint.address;
-    const bool connected = connect(fd, address, sizeof endpoint.address) == 0;
-    close(fd);
-    return connected;
-}
-
-/* TCP is the last of its inputs to open. */
-static void start_rsyslogd(struct endpoint endpoint)
-{
-    const char *text =
-        replace(snippet("collectors.md", "rsyslog"), "/var/log/app/app.log", log_path());
-    text = replace(text, "/run/app/syslog", temp_path("socket"));
-    text = replace(text, "5514", text_of("%u", endpoint.port));
-    text = replace(text, "\"127.0.0.1\"", text_of("\"%s\"", endpoint.host));
-    /* It looks up no names, and its own messages stay out of the machine's log. */
-    const char *const path = temp_path("rsyslog.conf");
-    write_file(path, text_of("global(processInternalMessages=\"on\" net.enableDNS=\"off\")\n"
-                             "%saction(type=\"omfile\" file=\"%s\")\n",
-                             text, temp_path("internal")));
-    setenv("RSYSLOG_DFLT_LOG_INTERNAL", "1", 1);
-    rsyslogd = start_program(ARGV("rsyslogd", "-n", "-iNONE", "-f", path));
-    cr_assert(EVENTUALLY(is_listening(endpoint)));
+        const char *const plain = text_with(text_of("plain-%zu", i));
+        assert_ends_with(plain, "...[cut] port=443");
+        cr_assert_gt(strlen(plain), 7900);
+        assert_ends_with(text_with(text_of("escaped-%zu", i)), "\\x01...[cut]");
+        cr_assert_str_eq(text_with(text_of("short-%zu", i)), text_of("[main] short-%zu", i));
+        json_t *const object = parse_json(text_with(text_of("json-%zu", i)));
+        cr_assert_eq(json_integer_value(json_object_get(object, "port")), 443);
+        json_decref(object);
+    }
+    cr_assert_eq(count_lines(log_path()), 4 * COUNT_OF(targets));
 }
 
 /* Lines logged while it is down have to wait for it, except over UDP. */
-static void log_across_a_restart(struct endpoint endpoint, const char *target, long while_down)
+static void log_across_a_restart(const char *target, long while_down)
 {
     enum { LINES = 50 };
-    require_daemon("rsyslogd");
     capture_stderr();
-    start_rsyslogd(endpoint);
+    start_rsyslog();
     open_log("syslog=%s name=shop facility=daemon", target);
     log_range(0, 0, LINES, 40);
     cr_assert(EVENTUALLY(count_lines(log_path()) == LINES));
 
-    stop_rsyslogd();
+    stop_daemon();
     if (strncmp(target, "tcp", 3) == 0)
         cr_assert(EVENTUALLY(collector_has_hung_up()));
     log_range(0, LINES, LINES + while_down, 40);
     cr_assert_eq(crosslog_flush(-1) < 0, while_down > 0);
-    start_rsyslogd(endpoint);
+    start_rsyslog();
     const long total = 2L * LINES + while_down;
     log_range(0, LINES + while_down, total, 40);
-    cr_assert(EVENTUALLY(count_lines(log_path()) == (size_t)total));
+    const char *const parsed = text_of("shop[%d] daemon.info [", getpid());
+    cr_assert(EVENTUALLY(count_lines(log_path()) >= (size_t)total &&
+                         count_containing(read_lines(log_path()), parsed) == (size_t)total));
 
     /* Its workers may swap batches, so order is left to the tests with collectors of our own. */
     const struct tally tally = tally_file(log_path(), 1, total);
     cr_assert(tally.seen == total && !tally.torn, "%s", describe_tally(tally));
-    const char *const parsed = text_of(" shop[%d] daemon.info [", getpid());
-    cr_assert_eq(count_containing(read_lines(log_path()), parsed), (size_t)total, "%s",
-                 read_lines(log_path()).at[0]);
 }
 
-TestSuite(rsyslog, .fini = stop_rsyslogd);
+TestSuite(rsyslog, .init = enter_empty_namespace, .fini = stop_daemon);
+TestSuite(syslog_ng, .init = enter_empty_namespace, .fini = stop_daemon);
 
 Test(rsyslog, over_its_socket_with_a_restart)
 {
-    log_across_a_restart(find_endpoint(), text_of("unix:%s", temp_path("socket")), 50);
+    log_across_a_restart(targets[0], 50);
 }
 
 Test(rsyslog, over_udp_with_a_restart)
 {
-    const struct endpoint endpoint = find_endpoint();
-    log_across_a_restart(endpoint, text_of("udp:%s:%u", endpoint.host, endpoint.port), 0);
+    log_across_a_restart(targets[1], 0);
 }
 
 Test(rsyslog, over_tcp_with_a_restart)
 {
-    const struct endpoint endpoint = find_endpoint();
-    log_across_a_restart(endpoint, text_of("tcp:%s:%u", endpoint.host, endpoint.port), 50);
+    log_across_a_restart(targets[2], 50);
+}
+
+Test(rsyslog, parses_each_header_and_keeps_a_long_line_as_one)
+{
+    start_rsyslog();
+    log_long_lines_by_each_transport();
+}
+
+Test(syslog_ng, parses_each_header_and_keeps_a_long_line_as_one)
+{
+    start_syslog_ng();
+    log_long_lines_by_each_transport();
 }

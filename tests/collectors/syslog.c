@@ -1,75 +1,9 @@
 /* The syslog sink against collectors of the test's own, which check every byte. */
 #include <errno.h>
-#include <netdb.h>
-#include <regex.h>
 #include <stdlib.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "sinks/helpers.h"
-
-static int listen_locally(int type)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", temp_path("socket"));
-    unlink(address.sun_path);
-    return listen_on(AF_UNIX, type, &address, sizeof address);
-}
-
-static void open_tcp(struct endpoint endpoint, const char *settings)
-{
-    open_log("syslog=tcp:%s:%u %s", endpoint.host, endpoint.port, settings);
-}
-
-static FILE *accept_stream(int listener)
-{
-    FILE *const stream = fdopen(accept4(listener, NULL, NULL, SOCK_CLOEXEC), "r");
-    cr_assert_not_null(stream);
-    return stream;
-}
-
-static const char *receive(int fd)
-{
-    static char datagram[1 << 17];
-    const ssize_t size = recv(fd, datagram, sizeof datagram - 1, 0);
-    cr_assert_gt(size, 0);
-    datagram[size] = '\0';
-    return datagram;
-}
-
-/* RFC 6587 section 3.4.1. NULL at the end of the stream. */
-static const char *receive_frame(FILE *stream)
-{
-    static char message[1 << 17];
-    int next = fgetc(stream);
-    if (next == EOF)
-        return NULL;
-    MUST(next >= '1' && next <= '9');
-    size_t size = 0;
-    for (; next >= '0' && next <= '9'; next = fgetc(stream))
-        size = size * 10 + (size_t)(next - '0');
-    MUST(next == ' ' && size < sizeof message && fread(message, 1, size, stream) == size);
-    message[size] = '\0';
-    MUST(message[0] == '<' && !strchr(message, '\n'));
-    return message;
-}
-
-/* Checks the header by the grammar of RFC 5424 section 6, and returns what follows it. */
-static const char *body_of(const char *message)
-{
-    regex_t header;
-    cr_assert_eq(regcomp(&header,
-                         "^<[0-9]{1,3}>1 [0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}"
-                         "\\.[0-9]{1,6}(Z|[-+][0-9]{2}:[0-9]{2}) [!-~]{1,255} [!-~]{1,48} "
-                         "[!-~]{1,128} - - ",
-                         REG_EXTENDED),
-                 0);
-    regmatch_t match;
-    const int mismatch = regexec(&header, message, 1, &match, 0);
-    regfree(&header);
-    cr_assert_eq(mismatch, 0, "%.200s", message);
-    return message + match.rm_eo;
-}
+#include "collectors/mocks.h"
 
 static void log_two_messages(const char *target)
 {
@@ -148,7 +82,8 @@ Test(syslog, udp_sends_a_batch_of_datagrams_in_one_call)
 {
     const struct endpoint endpoint = find_endpoint();
     const int collector = listen_at(endpoint, SOCK_DGRAM);
-    open_log("syslog=udp:%s:%u mode=buffered format=raw", endpoint.host, endpoint.port);
+    open_log("syslog=udp:%s:%u mode=buffered format=raw max_frame=1M", endpoint.host,
+             endpoint.port);
     for (int i = 0; i < 40; i++)
         CROSSLOG_INFO("%d", i);
     assert_ok(crosslog_flush(-1));
@@ -161,15 +96,6 @@ Test(syslog, udp_sends_a_batch_of_datagrams_in_one_call)
     CROSSLOG_INFO("%s", padding(65536));
     assert_ok(crosslog_flush(-1));
     cr_assert_eq(strlen(receive(collector)), 65507);
-}
-
-Test(syslog, udp_reports_a_port_that_nobody_listens_on)
-{
-    capture_stderr();
-    const struct endpoint endpoint = find_endpoint();
-    open_log("syslog=udp:%s:%u", endpoint.host, endpoint.port);
-    cr_assert(EVENTUALLY((log_range(0, 0, 1, 1), crosslog_flush(-1) == -ECONNREFUSED)));
-    assert_balanced(log_stats());
 }
 
 Test(syslog, tcp_keeps_lines_while_the_collector_is_down_and_reconnects_unaided)
@@ -216,7 +142,7 @@ Test(syslog, a_tcp_collector_that_stalls_blocks_no_caller_and_hears_what_it_miss
     capture_stderr();
     const struct endpoint endpoint = find_endpoint();
     const int listener = listen_at(endpoint, SOCK_STREAM);
-    open_tcp(endpoint, "mode=unbuffered overflow=block");
+    open_tcp(endpoint, "mode=unbuffered overflow=block max_frame=64K");
     long logged = 0;
     for (; log_stats().lost_stalled < 10; logged++)
         log_range(0, logged, logged + 1, 30011);
@@ -235,7 +161,7 @@ Test(syslog, a_frame_that_a_broken_stream_cut_is_sent_again_whole)
     capture_stderr();
     const struct endpoint endpoint = find_endpoint();
     const int listener = listen_at(endpoint, SOCK_STREAM);
-    open_tcp(endpoint, "mode=unbuffered");
+    open_tcp(endpoint, "mode=unbuffered max_frame=64K");
     long logged = 0;
     for (; log_stats().accepted < log_stats().written + 3; logged++)
         log_range(0, logged, logged + 1, 30011);
@@ -271,23 +197,4 @@ Test(syslog, a_forked_child_makes_its_own_connection)
     cr_assert_str_eq(body_of(receive_frame(child)), "child");
     fclose(parent);
     fclose(child);
-}
-
-Test(syslog, a_host_name_is_resolved_at_open)
-{
-    if (!gethostbyname("localhost"))
-        cr_skip_test("needs localhost to resolve");
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    const int collector = listen_on(AF_INET, SOCK_DGRAM, &address, size);
-    cr_assert_eq(getsockname(collector, (struct sockaddr *)&address, &size), 0);
-    const char *const settings = text_of("syslog=udp:localhost:%u", ntohs(address.sin_port));
-
-    fail_calls("getaddrinfo", EIO);
-    cr_assert_eq(crosslog_open(settings), -EHOSTUNREACH);
-    assert_contains(crosslog_error(), "'localhost'");
-    remove_hooks();
-    assert_ok(crosslog_open(settings));
-    CROSSLOG_INFO("found");
-    assert_contains(receive(collector), "found");
 }

@@ -1,5 +1,6 @@
 #include "migration/namespace.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
@@ -36,13 +37,43 @@ static void start_loopback(void)
     close(fd);
 }
 
-int enter_private_namespace(void)
+static void replace_file(const char *path, const char *text)
 {
-    if (strstr(temp_dir(), "/dev/") || strstr(BUILD_ROOT, "/dev/") ||
+    const char *const own = temp_path(strrchr(path, '/') + 1);
+    write_file(own, text);
+    MUST(mount(own, path, NULL, MS_BIND, NULL) == 0 || errno == ENOENT);
+}
+
+void set_hosts(const char *text)
+{
+    write_file(temp_path("hosts"), text);
+}
+
+static bool would_be_hidden(const char *path)
+{
+    return strstr(path, "/dev/") || strncmp(path, "/run/", 5) == 0;
+}
+
+void enter_empty_namespace(void)
+{
+    if (would_be_hidden(temp_dir()) || would_be_hidden(BUILD_ROOT) ||
         unshare(CLONE_NEWNS | CLONE_NEWNET) < 0)
-        cr_skip_test("needs the right to make namespaces, and no files under /dev");
+        cr_skip_test("needs the right to make namespaces, and no files under /dev or /run");
     replace_dev();
     start_loopback();
+    replace_file("/etc/hosts", "127.0.0.1 localhost\n");
+    replace_file("/etc/host.conf", "multi on\n");
+    replace_file("/etc/resolv.conf", "");
+    replace_file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+    replace_file("/etc/machine-id", "0123456789abcdef0123456789abcdef\n");
+    MUST(mount("/dev/null", "/proc/kmsg", NULL, MS_BIND, NULL) == 0 || errno == ENOENT);
+    MUST(mount("tmpfs", "/run", "tmpfs", 0, NULL) == 0);
+    MUST(mount("tmpfs", "/var/log", "tmpfs", 0, NULL) == 0);
+}
+
+int enter_private_namespace(void)
+{
+    enter_empty_namespace();
     const struct sockaddr_un address = {AF_UNIX, "/dev/log"};
     return listen_on(AF_UNIX, SOCK_DGRAM, &address, sizeof address);
 }

@@ -1,1 +1,4 @@
-sources += files('journald.c', 'peer.c', 'syslog.c', 'syslog_header.c')
+sources += files(
+  'datagrams.c', 'frames.c', 'journal_entry.c', 'journald.c', 'lookup.c', 'peer.c', 'sender.c',
+  'syslog.c', 'syslog_header.c',
+)

@@ -1,68 +1,85 @@
 #include "sink/collector/peer.h"
 
 #include <errno.h>
-#include <netdb.h>
-#include <stdio.h>
+#include <netinet/in.h>
 #include <sys/un.h>
 
 #include "os/deadlines.h"
+#include "os/socket.h"
 #include "os/sys.h"
 
-static void add_address(struct xl_peer *peer, int type, const void *address, socklen_t size)
-{
-    if (peer->address_count == XL_LENGTH(peer->addresses))
-        return;
-    struct xl_peer_address *const added = &peer->addresses[peer->address_count++];
-    added->type = type;
-    added->size = size;
-    memcpy(&added->storage, address, size);
-}
-
-static int resolve_path(struct xl_peer *peer, const char *path)
+int xl_peer_add_path(struct xl_peer *peer, const char *path, int type)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const int error = xl_make_absolute(address.sun_path, sizeof address.sun_path, path);
     if (error)
         return xl_fail(error, "Cannot use the socket '%s', whose full path may have %zu bytes: %s.",
                        path, sizeof address.sun_path - 1, strerror(-error));
-    add_address(peer, SOCK_DGRAM, &address, sizeof address);
-    add_address(peer, SOCK_STREAM, &address, sizeof address);
+    xl_addresses_add(&peer->addresses, type, &address, sizeof address);
     return 0;
 }
 
-int xl_peer_resolve(struct xl_peer *peer, const struct xl_syslog_settings *wanted)
+int xl_peer_set_host(struct xl_peer *peer, const struct xl_syslog_settings *host)
 {
-    if (wanted->transport == XL_SYSLOG_UNIX)
-        return resolve_path(peer, wanted->address);
-    const struct addrinfo hints = {
-        .ai_socktype = wanted->transport == XL_SYSLOG_TCP ? SOCK_STREAM : SOCK_DGRAM,
-        .ai_flags = AI_NUMERICSERV,
-    };
-    char port[sizeof "65535"];
-    (void)snprintf(port, sizeof port, "%u", wanted->port);
-    struct addrinfo *found = NULL;
-    const int failure =
-        XL_FAULT("getaddrinfo") ? EAI_SYSTEM : getaddrinfo(wanted->address, port, &hints, &found);
-    if (failure)
-        return xl_fail(-EHOSTUNREACH, "Cannot resolve the syslog host '%s': %s.", wanted->address,
-                       failure == EAI_SYSTEM ? strerror(errno) : gai_strerror(failure));
-    /* IPv4 first: more collectors listen there, and UDP cannot tell in time that one does not. */
-    for (int ipv4 = 1; ipv4 >= 0; ipv4--)
-        for (const struct addrinfo *each = found; each; each = each->ai_next)
-            if ((each->ai_family == AF_INET) == ipv4)
-                add_address(peer, hints.ai_socktype, each->ai_addr, each->ai_addrlen);
-    freeaddrinfo(found);
-    return 0;
+    if (xl_addresses_parse(&peer->addresses, host))
+        return 0;
+    peer->lookup = xl_lookup_open(host);
+    return peer->lookup ? 0 : xl_fail(-ENOMEM, "There is no memory to look up a collector.");
+}
+
+/* The count, if it is not among them. */
+static size_t index_of(const struct xl_addresses *addresses, const struct xl_address *wanted)
+{
+    size_t index = 0;
+    while (index < addresses->count &&
+           memcmp(&addresses->at[index].storage, &wanted->storage, wanted->size) != 0)
+        index++;
+    return index;
+}
+
+bool xl_peer_has_moved(struct xl_peer *peer)
+{
+    const struct xl_addresses *const found = peer->lookup ? xl_lookup_take(peer->lookup) : NULL;
+    if (!found)
+        return false;
+    /* Name servers shuffle their answers, and following that could pass over one for good. */
+    bool is_same = found->count == peer->addresses.count;
+    for (size_t i = 0; is_same && i < found->count; i++)
+        is_same = index_of(&peer->addresses, &found->at[i]) < found->count;
+    if (is_same)
+        return false;
+    const size_t index = xl_fd_number(&peer->socket) < 0
+                             ? found->count
+                             : index_of(found, &peer->addresses.at[peer->current]);
+    peer->addresses = *found;
+    peer->current = index % found->count;
+    peer->retry = 0;
+    return index == found->count;
+}
+
+static void set_options(const struct xl_peer *peer, int fd, const struct xl_address *address)
+{
+    if (address->storage.ss_family == AF_UNIX) {
+        if (peer->send_buffer)
+            XL_SYS_SURE(setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &peer->send_buffer, sizeof(int)));
+    } else if (address->type == SOCK_DGRAM) {
+        xl_udp_keep_errors(fd, address->storage.ss_family);
+    } else {
+        xl_tcp_keep_alive(fd, XL_PEER_SILENCE_LIMIT);
+    }
 }
 
 static int start_connecting(struct xl_peer *peer)
 {
-    const struct xl_peer_address *const address = &peer->addresses[peer->current];
+    if (peer->addresses.count == 0)
+        return -EHOSTUNREACH;
+    const struct xl_address *const address = &peer->addresses.at[peer->current];
     const int type = address->type | SOCK_NONBLOCK | SOCK_CLOEXEC;
     const int error =
         xl_fd_adopt(&peer->socket, XL_SYS(socket(address->storage.ss_family, type, 0)));
     if (error)
         return error;
+    set_options(peer, xl_fd_number(&peer->socket), address);
     peer->give_up = xl_after(XL_CONNECT_LIMIT);
     const struct sockaddr *const target = (const struct sockaddr *)&address->storage;
     if (XL_SYS(connect(xl_fd_number(&peer->socket), target, address->size)) == 0)
@@ -88,6 +105,8 @@ int xl_peer_connect(struct xl_peer *peer)
 void xl_peer_drop(struct xl_peer *peer, int error)
 {
     xl_fd_close(&peer->socket);
+    if (peer->lookup)
+        xl_lookup_ask(peer->lookup);
     /* A socket of the other type says nothing about the collector. */
     if (error != -EPROTOTYPE || !peer->error)
         peer->error = error == -EAGAIN ? -ECONNREFUSED : error;
@@ -95,10 +114,30 @@ void xl_peer_drop(struct xl_peer *peer, int error)
         peer->proven = false;
         peer->current = 0;
         peer->pause = 0;
-    } else if (++peer->current == peer->address_count) {
+    } else if (++peer->current >= peer->addresses.count) {
         peer->current = 0;
         peer->pause = peer->pause ? XL_MIN(2 * peer->pause, XL_RECONNECT_LAST_INTERVAL)
                                   : XL_RECONNECT_FIRST_INTERVAL;
         peer->retry = xl_monotonic() + peer->pause;
     }
+}
+
+void xl_peer_refused(struct xl_peer *peer)
+{
+    if (peer->lookup)
+        xl_lookup_ask(peer->lookup);
+    if (peer->addresses.count < 2)
+        return;
+    xl_fd_close(&peer->socket);
+    peer->proven = false;
+    peer->current = (peer->current + 1) % peer->addresses.count;
+}
+
+bool xl_peer_is_loopback(const struct xl_peer *peer)
+{
+    const struct sockaddr_storage *const address = &peer->addresses.at[peer->current].storage;
+    if (address->ss_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+    const uint32_t host = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+    return host >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }

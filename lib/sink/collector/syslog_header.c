@@ -42,17 +42,42 @@ void xl_syslog_header_init(struct xl_syslog_header *header, const struct xl_sink
         xl_zone_load();
 }
 
+unsigned xl_syslog_facility(const struct xl_syslog_header *header, const struct xl_source *source)
+{
+    return source->priority & XL_PRIORITY_HAS_FACILITY
+               ? (source->priority & (unsigned)XL_PRIORITY_FACILITY) / 8
+               : header->facility;
+}
+
+struct xl_span xl_syslog_tag(const struct xl_syslog_header *header, const struct xl_source *source)
+{
+    const bool has_ident = header->tags_by_ident && source->priority && source->logger.size > 0;
+    return has_ident ? source->logger : xl_span_of(header->program);
+}
+
+size_t xl_syslog_header_size(struct xl_span message)
+{
+    const size_t size = XL_MIN(message.size, (size_t)XL_SYSLOG_HEADER_ROOM);
+    const char *const bracket = memchr(message.data, '>', size);
+    if (!bracket || bracket + 1 == message.data + size)
+        return 0;
+    /* The version of RFC 5424, or else a month. Its header ends with the seventh space. */
+    const bool is_bsd = bracket[1] != '1';
+    size_t spaces = 0;
+    for (size_t i = 1; i < size; i++)
+        if (message.data[i] == ' ' && (is_bsd ? message.data[i - 1] == ':' : ++spaces == 7))
+            return i + 1;
+    return 0;
+}
+
 char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
                            const struct xl_line *line)
 {
     const struct xl_source *const source = line->source;
-    const unsigned facility = source->priority & XL_PRIORITY_HAS_FACILITY
-                                  ? source->priority & XL_PRIORITY_FACILITY
-                                  : header->facility * 8;
-    const bool has_ident = header->tags_by_ident && source->priority && source->logger.size > 0;
-    const struct xl_span tag = has_ident ? source->logger : xl_span_of(header->program);
+    const struct xl_span tag = xl_syslog_tag(header, source);
     *out++ = '<';
-    out = xl_put_unsigned(out, facility + (unsigned)xl_severity(source));
+    out = xl_put_unsigned(out,
+                          xl_syslog_facility(header, source) * 8 + (unsigned)xl_severity(source));
     if (header->is_bsd) {
         out = xl_put_time(xl_put(out, XL_SPAN(">")), "%b %e %T ", line->wall, true, NULL);
         out = put_tag(out, tag);

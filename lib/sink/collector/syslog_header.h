@@ -21,6 +21,14 @@ enum { XL_SYSLOG_HEADER_ROOM = 256 };
 void xl_syslog_header_init(struct xl_syslog_header *header, const struct xl_sink_settings *wanted,
                            const struct xl_settings *settings);
 
-/* Returns the end. Signal-safe. */
+/* The rest is signal-safe. */
+
+unsigned xl_syslog_facility(const struct xl_syslog_header *header, const struct xl_source *source);
+struct xl_span xl_syslog_tag(const struct xl_syslog_header *header, const struct xl_source *source);
+
+/* The size of the header, of either form, that starts a message; 0 if there is none. */
+size_t xl_syslog_header_size(struct xl_span message);
+
+/* Returns the end. */
 char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
                            const struct xl_line *line);

@@ -1,0 +1,146 @@
+/* A datagram for each message, many to a system call. */
+#include <errno.h>
+
+#include "encode/cut.h"
+#include "os/deadlines.h"
+#include "os/socket.h"
+#include "sink/collector/sender.h"
+#include "text/escape.h"
+#include "text/utf8.h"
+
+/* Gives up on one line, so that those after it can go. */
+static void lose_first(struct xl_sink *sink, struct xl_run run, int error)
+{
+    const uint32_t count = xl_sink_drop(sink, xl_run_first(run));
+    /* That took it out of the accepted lines, for another process to count. */
+    xl_count(XL_ACCEPTED, count);
+    xl_count(XL_LOST_ERROR, count);
+    xl_sink_add_unreported(sink, XL_LOST_ERROR, count);
+    sink->last_error = error;
+    xl_sink_failed(sink, "send a long line to", error);
+}
+
+static int send_as_file(struct xl_sink *sink, int fd, struct xl_run run)
+{
+    const struct xl_span entry = xl_run_text(xl_run_first(run));
+    struct xl_fd file = {0};
+    int error = xl_sealed_file(&file, entry);
+    if (error) {
+        lose_first(sink, run, error);
+        return 0;
+    }
+    error = xl_send_descriptor(fd, &file);
+    xl_fd_close(&file);
+    if (error)
+        return error;
+    xl_count(XL_BYTES, entry.size);
+    xl_messages_sent(sink, run, 1);
+    return 0;
+}
+
+/* A Unix socket gives ENOBUFS for a datagram that its buffer allows and the kernel cannot hold. */
+static bool is_too_long(const struct xl_sender *sender, int error)
+{
+    return error == -EMSGSIZE || (error == -ENOBUFS && sender->protocol != XL_UDP_SYSLOG);
+}
+
+/* Halves a message until it goes. It starts whole, as the error may be about an earlier one. */
+static int send_shortened(struct xl_sink *sink, int fd, struct xl_run run)
+{
+    struct xl_run rest = run;
+    const struct xl_span message = xl_take_message(&rest);
+    struct iovec parts[] = {xl_iovec_of(message), xl_iovec_of(XL_SPAN(XL_CUT_MARK))};
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = 1};
+    ssize_t sent;
+    while ((sent = XL_SYS(sendmsg(fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL))) < 0) {
+        const int error = -errno;
+        if (!is_too_long(sink->state, error))
+            return error;
+        if (parts[0].iov_len / 2 < XL_LEAST_CUT) {
+            lose_first(sink, run, error);
+            return 0;
+        }
+        parts[0].iov_len = xl_utf8_cut(message, parts[0].iov_len / 2);
+        header.msg_iovlen = 2;
+    }
+    xl_count(XL_BYTES, (size_t)sent);
+    xl_messages_sent(sink, run, 1);
+    return 0;
+}
+
+static int send_some(struct xl_sink *sink, int fd, struct xl_run run, struct xl_call *call)
+{
+    const struct xl_sender *const sender = sink->state;
+    const struct xl_peer *const peer = &sender->peer;
+    unsigned count = 0;
+    for (struct xl_run rest = run; !xl_run_is_empty(rest) && count < XL_MESSAGES_PER_CALL;
+         count++) {
+        struct xl_span message = xl_take_message(&rest);
+        message.size += sender->protocol == XL_JOURNALD;
+        call->parts[count] = xl_iovec_of(message);
+        call->headers[count].msg_hdr =
+            (struct msghdr){.msg_iov = &call->parts[count], .msg_iovlen = 1};
+    }
+    const int sent = XL_SYS(sendmmsg(fd, call->headers, count, MSG_DONTWAIT | MSG_NOSIGNAL));
+    int error = sent < 0 ? -errno : 0;
+    if (is_too_long(sender, error))
+        return sender->protocol == XL_JOURNALD ? send_as_file(sink, fd, run)
+                                               : send_shortened(sink, fd, run);
+    /* An address of this machine refuses at once, in time for the next one to get the lines. */
+    if (!error && sender->protocol == XL_UDP_SYSLOG && !peer->proven &&
+        peer->current + 1 < peer->addresses.count)
+        error = xl_udp_take_error(fd);
+    if (error)
+        return error;
+    for (int i = 0; i < sent; i++)
+        xl_count(XL_BYTES, call->headers[i].msg_len);
+    xl_messages_sent(sink, run, (uint32_t)sent);
+    return 0;
+}
+
+/* The datagrams that it is about cannot be had back. */
+static void report_refusal(struct xl_sink *sink, int error)
+{
+    xl_sink_failed(sink, "reach", error);
+    xl_peer_refused(&((struct xl_sender *)sink->state)->peer);
+}
+
+int xl_send_datagrams(struct xl_sink *sink, int fd, const struct xl_attempt *attempt)
+{
+    struct xl_sender *const sender = sink->state;
+    int error = 0;
+    int refusal = 0;
+    for (struct xl_run run; !error && !xl_run_is_empty(run = xl_buffer_pending(attempt->buffer));) {
+        error = send_some(sink, fd, run, &sender->calls[attempt->role]);
+        xl_count(XL_WRITES, 1);
+        sender->peer.proven |= !error;
+        if (sender->protocol != XL_UDP_SYSLOG || !sender->peer.proven)
+            continue;
+        sender->connection.last_sent = xl_monotonic();
+        if (!sender->connection.first_sent)
+            sender->connection.first_sent = sender->connection.last_sent;
+        /* A send also fails once for an earlier datagram that came back. */
+        const int returned = xl_udp_take_error(fd);
+        refusal = returned ? returned : refusal;
+        error = returned ? 0 : error;
+    }
+    if (refusal && !error)
+        report_refusal(sink, refusal);
+    else if (refusal)
+        xl_sink_failed(sink, "reach", refusal);
+    return error;
+}
+
+/* No answer is the good outcome, so only a socket's first datagrams and its last are waited for. */
+void xl_check_datagrams(struct xl_sink *sink, int fd)
+{
+    const struct xl_sender *const sender = sink->state;
+    const int64_t sent =
+        sender->is_closing ? sender->connection.last_sent : sender->connection.first_sent;
+    const int timeout = xl_ms_until(sent + XL_REFUSAL_LIMIT);
+    if (timeout > 0 && !xl_peer_is_loopback(&sender->peer))
+        (void)XL_SYS(poll(&(struct pollfd){.fd = fd}, 1, timeout));
+    const int refusal = xl_udp_take_error(fd);
+    if (refusal)
+        report_refusal(sink, refusal);
+}
