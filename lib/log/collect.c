@@ -91,6 +91,16 @@ int xl_recovery_start(void)
     return 0;
 }
 
+void xl_recovery_after_lookups(void)
+{
+    if (!has_left_files || !xl_sinks_are_resolving())
+        return;
+    xl_owner_acquire(XL_URGENT, XL_NEVER);
+    if (xl_pass_is_between_batches())
+        look(true, true);
+    xl_drain_release();
+}
+
 void xl_recovery_add_sink(void)
 {
     xl_spool_identity.late_sinks++;

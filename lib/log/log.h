@@ -81,6 +81,9 @@ void xl_log_say(const char *text);
 int xl_recovery_start(void);
 void xl_recovery_add_sink(void);
 
+/* Open looks before a collector's name has resolved, so this looks again. Outside the drain. */
+void xl_recovery_after_lookups(void);
+
 enum xl_occasion {
     XL_ON_BUSY_PASS,
     XL_ON_QUIET_LINE,

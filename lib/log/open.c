@@ -231,6 +231,8 @@ int xl_log_start(void)
     }
     xl_drain_release();
     xl_sinks_await(false);
+    if (!error)
+        xl_recovery_after_lookups();
     return error;
 }
 

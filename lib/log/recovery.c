@@ -151,7 +151,8 @@ static void report(const struct xl_recovery *recovery, const char *name,
                    const struct result *result)
 {
     const bool moved = result->aside.text[0];
-    if (!moved && !recovery->is_first)
+    const bool is_early = result->error == XL_REPLAY_SINK_FAILED && xl_sinks_are_resolving();
+    if ((!moved && !recovery->is_first) || is_early)
         return;
     const char *const fate = moved ? "set aside as " : "kept";
     if (result->error)

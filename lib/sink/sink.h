@@ -85,6 +85,7 @@ struct xl_sink {
     bool mid_line;               /* a line has been sent in part */
     bool is_stalled;             /* the drain waits for it, after its last write */
     bool is_down;                /* there was nobody to write to then */
+    _Atomic bool is_resolving;   /* it has yet to see the end of its first lookup of a name */
 
     struct xl_backlog backlog;
     uint64_t backlog_lines;    /* all that the file has, notices aside */

@@ -68,6 +68,9 @@ int64_t xl_sinks_patience(void);
 /* Whether any sink is the host's stderr. */
 bool xl_sinks_have_stderr(void);
 
+/* Whether any sink is down only because its first lookup of a name has not ended. Anyone. */
+bool xl_sinks_are_resolving(void);
+
 /* Whether any sink is a terminal, for mode=auto. */
 bool xl_sinks_have_terminal(void);
 

@@ -236,6 +236,14 @@ void xl_sinks_close(void)
     memset(xl_table.lines_put, 0, sizeof xl_table.lines_put);
 }
 
+bool xl_sinks_are_resolving(void)
+{
+    bool found = false;
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        found |= sink->is_resolving;
+    return found;
+}
+
 bool xl_sinks_have_terminal(void)
 {
     bool found = false;
