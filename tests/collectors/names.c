@@ -135,6 +135,26 @@ Test(names, a_program_may_change_its_root_after_open)
     assert_contains(receive(collector), "confined");
 }
 
+static int leave_a_backlog(void *settings)
+{
+    open_log("%s", (const char *)settings);
+    CROSSLOG_INFO("kept");
+    return crosslog_close() != -EHOSTUNREACH;
+}
+
+Test(names, a_short_run_delivers_the_backlog_of_an_earlier_one)
+{
+    const int collector = listen_as("127.0.0.2", SOCK_DGRAM);
+    char *const settings =
+        text_of("syslog=udp:logs.test:514 format=raw mode=auto spool=%s", temp_dir());
+    assert_exited(run_child(leave_a_backlog, settings), 0);
+    set_hosts("127.0.0.2 logs.test\n");
+    open_log("%s", settings);
+    CROSSLOG_INFO("new");
+    assert_ok(crosslog_close());
+    cr_assert_str_eq(body_of(receive(collector)), "kept");
+}
+
 static int log_and_exit(void *context)
 {
     (void)context;

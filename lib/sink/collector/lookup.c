@@ -115,7 +115,7 @@ const struct xl_addresses *xl_lookup_take(struct xl_lookup *lookup)
         return NULL;
     lookup->taken = lookup->found;
     lookup->state = IDLE;
-    return lookup->taken.count > 0 ? &lookup->taken : NULL;
+    return &lookup->taken;
 }
 
 static void look_up(struct xl_lookup *lookup)

@@ -37,7 +37,10 @@ void xl_lookup_close(struct xl_lookup *lookup);
 /* Asks for another, unless the last was too recent. For the drain's owner; signal-safe. */
 void xl_lookup_ask(struct xl_lookup *lookup);
 
-/* Gives the addresses last found, once after each lookup. For the drain's owner; signal-safe. */
+/*
+ * Once after each lookup, gives the addresses last found, which may be none. Otherwise NULL. For
+ * the drain's owner; signal-safe.
+ */
 const struct xl_addresses *xl_lookup_take(struct xl_lookup *lookup);
 
 /* Starts the thread, if a lookup was asked for. Outside the drain. */

@@ -24,6 +24,7 @@ int xl_peer_set_host(struct xl_peer *peer, const struct xl_syslog_settings *host
     if (xl_addresses_parse(&peer->addresses, host))
         return 0;
     peer->lookup = xl_lookup_open(host);
+    peer->awaits_lookup = true;
     return peer->lookup ? 0 : xl_fail(-ENOMEM, "There is no memory to look up a collector.");
 }
 
@@ -41,6 +42,9 @@ bool xl_peer_has_moved(struct xl_peer *peer)
 {
     const struct xl_addresses *const found = peer->lookup ? xl_lookup_take(peer->lookup) : NULL;
     if (!found)
+        return false;
+    peer->awaits_lookup = false;
+    if (found->count == 0)
         return false;
     /* Name servers shuffle their answers, and following that could pass over one for good. */
     bool is_same = found->count == peer->addresses.count;

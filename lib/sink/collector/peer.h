@@ -12,6 +12,7 @@ struct xl_peer {
     struct xl_addresses addresses; /* none, until a name has resolved */
     size_t current;
     struct xl_lookup *lookup; /* NULL unless the collector has a name */
+    bool awaits_lookup;       /* the first has not ended, so nothing has failed yet */
     int send_buffer;          /* the size to ask for, or 0 */
 
     bool proven;     /* the socket has taken bytes */

@@ -112,9 +112,11 @@ int xl_sender_send(struct xl_sink *sink, struct xl_attempt *attempt)
         return -EAGAIN;
     if (xl_peer_has_moved(&sender->peer))
         xl_sender_hang_up(sink);
+    if (sink->is_resolving)
+        sink->is_resolving = sender->peer.awaits_lookup;
     const int64_t retry = sender->peer.retry;
     const int error = send_or_reconnect(sink, attempt);
-    if (attempt->down && sender->peer.retry != retry)
+    if (attempt->down && sender->peer.retry != retry && !sink->is_resolving)
         xl_sink_failed(sink, sender->peer.addresses.count ? "reach" : "resolve the name of",
                        attempt->down);
     leave(sender, attempt->role, &mask);

@@ -119,6 +119,7 @@ int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
         syslog->max_frame = XL_MIN(syslog->max_frame, (size_t)LONGEST_UDP);
 
     const int error = set_up_sender(syslog, &wanted->syslog);
+    sink->is_resolving = syslog->sender.peer.awaits_lookup;
     if (!error)
         xl_sender_start(&syslog->sender);
     return error;
