@@ -9,7 +9,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define SYSLOG_NG SOURCE_ROOT "/.build/syslog-ng/usr"
+#define UNPACKED SOURCE_ROOT "/.build/syslog-ng"
+#define SYSLOG_NG UNPACKED "/usr"
 #define JOURNALD "/lib/systemd/systemd-journald"
 
 static struct child running;
@@ -109,8 +110,9 @@ void start_syslog_ng(void)
                              "log { source(s_app); destination { file(\"%s\" template("
                              "\"$PROGRAM[$PID] $FACILITY.$LEVEL $MESSAGE\\n\")); }; };\n",
                              inputs, log_path()));
-    const char *const libraries = text_of("LD_LIBRARY_PATH=%s:%s", SYSLOG_NG "/lib/syslog-ng",
-                                          first_match(SYSLOG_NG "/lib/*-linux-gnu*"));
+    const char *const libraries = text_of("LD_LIBRARY_PATH=%s:%s:%s", SYSLOG_NG "/lib/syslog-ng",
+                                          first_match(SYSLOG_NG "/lib/*-linux-gnu*"),
+                                          first_match(UNPACKED "/lib/*-linux-gnu*"));
     start_daemon(ARGV("env", libraries, (SYSLOG_NG "/sbin/syslog-ng"), "--foreground", "--no-caps",
                       "--module-path", first_match(SYSLOG_NG "/lib/syslog-ng/[0-9]*"), "-f", path,
                       "--persist-file=/run/persist", "--pidfile=/run/pid", "--control=/run/ctl"));
