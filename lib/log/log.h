@@ -166,6 +166,9 @@ void xl_recovery_add_sink(void);
 /* After they have been replaced, while takeovers are forbidden. */
 void xl_recovery_follow_sinks(void);
 
+/* Open looks before a collector's name has resolved, so this looks again. Outside the drain. */
+void xl_recovery_after_lookups(void);
+
 enum xl_occasion {
     XL_ON_BUSY_PASS,
     XL_ON_QUIET_LINE,
