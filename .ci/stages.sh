@@ -21,6 +21,7 @@ need_suite() {
     need_toolchain g++ libcriterion-dev libjansson-dev libzstd-dev zlib1g-dev acl gzip zstd tzdata \
         jq lnav mosquitto-clients "$@"
     need_without_starting logrotate mosquitto rsyslog systemd
+    .ci/syslog-ng
 }
 
 # The tree that tests/run builds, for the stages that run its other programs.

@@ -24,7 +24,7 @@ struct unwinding {
 
 struct trace {
     size_t frame_count, image_count;
-    struct xl_frame frames[XL_MAX_FRAMES];
+    struct xl_stack_frame frames[XL_MAX_FRAMES];
     struct xl_image images[XL_MAX_FRAMES];
 };
 
@@ -95,11 +95,11 @@ struct lookup {
     struct xl_module_file file;
 };
 
-static size_t list_unnamed(const struct lookup *lookup, struct xl_frame **unnamed)
+static size_t list_unnamed(const struct lookup *lookup, struct xl_stack_frame **unnamed)
 {
     size_t count = 0;
     for (size_t i = 0; i < lookup->trace->frame_count; i++) {
-        struct xl_frame *const frame = &lookup->trace->frames[i];
+        struct xl_stack_frame *const frame = &lookup->trace->frames[i];
         if (frame->image == lookup->image && !frame->name_size)
             unnamed[count++] = frame;
     }
@@ -111,7 +111,7 @@ static void look_in_memory(void *argument)
     const struct lookup *const lookup = argument;
     XL_STEP("report: reading an image");
     xl_image_inspect(lookup->image);
-    struct xl_frame *unnamed[XL_MAX_FRAMES];
+    struct xl_stack_frame *unnamed[XL_MAX_FRAMES];
     const size_t count = list_unnamed(lookup, unnamed);
     struct xl_symbols symbols;
     if (lookup->image->is_intact && xl_image_symbols(lookup->image, &symbols))
@@ -121,7 +121,7 @@ static void look_in_memory(void *argument)
 static void look_in_file(void *argument)
 {
     struct lookup *const lookup = argument;
-    struct xl_frame *unnamed[XL_MAX_FRAMES];
+    struct xl_stack_frame *unnamed[XL_MAX_FRAMES];
     const size_t count = list_unnamed(lookup, unnamed);
     struct xl_symbols symbols;
     if (count && lookup->image->is_intact &&
@@ -145,7 +145,7 @@ static void find_names(struct trace *trace, int signal)
 }
 
 /* A name may hold any bytes. The sinks escape it, as they do every message. */
-static void log_frame(size_t depth, const struct xl_frame *frame)
+static void log_frame(size_t depth, const struct xl_stack_frame *frame)
 {
     if (!frame->image) {
         crosslog_emergency(CROSSLOG_LEVEL_FATAL, "#%zu 0x%" PRIxPTR, depth, frame->address);

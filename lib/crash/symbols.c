@@ -34,7 +34,8 @@ static bool is_better(const ElfW(Sym) * symbol, const ElfW(Sym) * best)
     return rank(symbol) > rank(best);
 }
 
-static void read_name(const struct xl_symbols *symbols, uint64_t offset, struct xl_frame *frame)
+static void read_name(const struct xl_symbols *symbols, uint64_t offset,
+                      struct xl_stack_frame *frame)
 {
     if (offset >= symbols->names_size)
         return;
@@ -48,8 +49,8 @@ static void read_name(const struct xl_symbols *symbols, uint64_t offset, struct 
         frame->name_size = size;
 }
 
-void xl_name_frames(const struct xl_symbols *symbols, struct xl_frame *const *frames, size_t count,
-                    int64_t deadline)
+void xl_name_frames(const struct xl_symbols *symbols, struct xl_stack_frame *const *frames,
+                    size_t count, int64_t deadline)
 {
     uintptr_t addresses[XL_MAX_FRAMES];
     for (size_t i = 0; i < count; i++)

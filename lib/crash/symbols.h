@@ -17,7 +17,7 @@ struct xl_image {
     bool is_intact; /* so its headers can tell which file it came from */
 };
 
-struct xl_frame {
+struct xl_stack_frame {
     uintptr_t address;
     const struct xl_image *image; /* NULL when it is in no module */
     size_t name_size;             /* 0 for none; above XL_MAX_NAME for one that is cut */
@@ -60,5 +60,5 @@ bool xl_module_file_symbols(struct xl_module_file *file, const struct xl_image *
 void xl_module_file_close(struct xl_module_file *file);
 
 /* symbols.c: names up to XL_MAX_FRAMES frames of one module, in one pass over the table. */
-void xl_name_frames(const struct xl_symbols *symbols, struct xl_frame *const *frames, size_t count,
-                    int64_t deadline);
+void xl_name_frames(const struct xl_symbols *symbols, struct xl_stack_frame *const *frames,
+                    size_t count, int64_t deadline);

@@ -291,7 +291,19 @@ int xl_sinks_match(struct xl_backlog_sink wanted)
     return best;
 }
 
-/* A line that this sink's `max_line` has no room for is cut. */
+/* A line that this sink has no room for is cut. */
+void xl_sink_load(struct xl_sink *sink, struct xl_span line, unsigned tag)
+{
+    struct xl_buffer *const buffer = &sink->buffers[XL_PRIMARY];
+    char *const out = xl_buffer_tail(buffer);
+    char *const end = sink->kind->load
+                          ? sink->kind->load(sink, line, out, buffer->line_room)
+                          : xl_encoder_load(buffer->encoder, line, out, buffer->line_room);
+    xl_buffer_add(buffer, end, tag);
+    if (tag & XL_TAG_NOTICE)
+        buffer->notices_end = buffer->end.lines;
+}
+
 size_t xl_sinks_load(int index, struct xl_backlog_reader *reader)
 {
     struct xl_sink *const sink = &xl_table.sinks[index];
@@ -301,13 +313,8 @@ size_t xl_sinks_load(int index, struct xl_backlog_reader *reader)
     struct xl_span line;
     for (unsigned level; buffer->end.bytes < buffer->full_at && xl_buffer_has_room(buffer) &&
                          xl_backlog_next(reader, &line, &level);
-         lines++) {
-        char *const out = xl_buffer_tail(buffer);
-        char *const end = sink->kind->load
-                              ? sink->kind->load(sink, line, out, buffer->line_room)
-                              : xl_encoder_load(buffer->encoder, line, out, buffer->line_room);
-        xl_buffer_add(buffer, end, level);
-    }
+         lines++)
+        xl_sink_load(sink, line, level);
     xl_count(XL_ACCEPTED, lines);
     xl_sinks_seal(XL_PRIMARY, false);
     return lines;

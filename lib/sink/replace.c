@@ -95,10 +95,8 @@ static void move_line(struct xl_sink *old, struct xl_sink *sink, struct xl_run l
         line.from.bytes = start;
 
     struct xl_span text = xl_run_text(line);
-    if ((is_same_place || (is_same_kind(old, sink) && old->encoding == sink->encoding)) &&
-        text.size <= buffer->line_room) {
-        xl_buffer_add(buffer, xl_copy(xl_buffer_tail(buffer), text.data, text.size), tag);
-        buffer->notices_end = buffer->end.lines;
+    if (is_same_place || (is_same_kind(old, sink) && old->encoding == sink->encoding)) {
+        xl_sink_load(sink, text, tag);
         return;
     }
     text = old->kind->text_of ? old->kind->text_of(old, text)

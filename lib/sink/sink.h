@@ -39,7 +39,7 @@ struct xl_sink_kind {
     /* xl_encode(), with up to XL_FRAMING_SIZE bytes added. */
     char *(*encode)(const struct xl_sink *sink, struct xl_encoder *encoder,
                     const struct xl_line *line, char *out);
-    /* Copies a line that an earlier run encoded, cut to what the sink takes and to `room`. */
+    /* Copies a line that another sink encoded, cut to what the sink takes and to `room`. */
     char *(*load)(const struct xl_sink *sink, struct xl_span line, char *out, size_t room);
     /* Looks for late failures of what has been sent. In the primary role, with nothing pending. */
     void (*check)(struct xl_sink *sink);
@@ -50,7 +50,7 @@ struct xl_sink_kind {
     void (*housekeep)(struct xl_sink *sink);
     /* Waits for work that it does in the background. Outside the drain, after open and at close. */
     void (*await)(struct xl_sink *sink, bool is_closing);
-    /* The part of an encoded line that another kind of sink could show, less the last newline. */
+    /* For a kind whose lines are not text: the part of one that another kind could show. */
     struct xl_span (*text_of)(const struct xl_sink *sink, struct xl_span line);
     void (*forked)(struct xl_sink *sink);
 };
@@ -153,6 +153,9 @@ bool xl_sink_send(struct xl_sink *sink, struct xl_attempt *attempt);
 
 /* backlog.c: how many of the open batch's lines it has had, or are in its backlog file. */
 uint32_t xl_sink_batch_progress(struct xl_sink *sink);
+
+/* Puts a line that a sink of this kind encoded, in a buffer that has room. */
+void xl_sink_load(struct xl_sink *sink, struct xl_span line, unsigned tag);
 
 /* xl_sinks_abandon(), for one sink. */
 void xl_sink_abandon(struct xl_sink *sink);

@@ -4,7 +4,6 @@
 
 #include "collectors/mocks.h"
 #include "encode/rig.h"
-#include "sink/sink.h"
 
 Test(max_frame, covers_the_header_and_the_byte_order_mark)
 {
@@ -82,31 +81,4 @@ Test(max_frame, applies_to_a_run_of_records_on_the_journal_stream)
         cr_assert_str_eq(lines.at[i], i % 4 == 3
                                           ? text_of("%.472s...[cut]", text_of("<6>%d %0600d", i, 0))
                                           : text_of("<6>%d short", i));
-}
-
-/* What another kind of sink would be given of a line that waits for a collector. */
-static const char *pending_text(const char *settings)
-{
-    open_log("%s mode=buffered spool=none", settings);
-    crosslog_name_thread("main");
-    CROSSLOG_INFO("a: b - - 日志\nc");
-    cr_assert_lt(crosslog_flush(-1), 0);
-    struct xl_sink *const sink = xl_table.sinks;
-    const struct xl_span text = sink->kind->text_of(
-        sink, xl_run_text(xl_run_first(xl_buffer_pending(&sink->buffers[XL_PRIMARY]))));
-    const char *const copy = text_of("%.*s", (int)text.size, text.data);
-    crosslog_close();
-    return copy;
-}
-
-Test(collectors, give_the_text_of_a_pending_line)
-{
-    capture_stderr();
-    const struct endpoint endpoint = find_endpoint();
-    cr_assert_str_eq(pending_text(text_of("syslog=tcp:%s:%u", endpoint.host, endpoint.port)),
-                     "[main] a: b - - 日志\\nc");
-    cr_assert_str_eq(pending_text(text_of("syslog=unix:%s", temp_path("none"))),
-                     "[main] a: b - - 日志\\nc");
-    cr_assert_str_eq(pending_text(text_of("file=none journal=%s", temp_path("none"))),
-                     "a: b - - 日志\nc");
 }

@@ -292,6 +292,16 @@ Test(reconfigure, lines_that_were_encoded_for_another_format_become_messages)
     assert_balanced(log_stats());
 }
 
+Test(reconfigure, a_journal_that_is_down_hands_over_its_messages)
+{
+    capture_stderr();
+    open_log("file=none journal=%s", temp_path("nobody"));
+    CROSSLOG_ERROR("two\nlines");
+    assert_ok(crosslog_reconfigure(
+        text_of("journal=off %s pattern='{level} {message}'", file_setting())));
+    cr_assert_str_eq(read_file(log_path(), NULL), "ERROR two\\nlines\n");
+}
+
 static int move_and_get_killed(void *drops_privileges)
 {
     open_log("file=%s flush=1h", temp_path("first.log"));

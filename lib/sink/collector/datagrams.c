@@ -68,7 +68,8 @@ static int send_shortened(struct xl_sink *sink, int fd, struct xl_run run)
     return 0;
 }
 
-static int send_some(struct xl_sink *sink, int fd, struct xl_run run, struct xl_call *call)
+static int send_some(struct xl_sink *sink, int fd, struct xl_run run,
+                     struct xl_send_arguments *call)
 {
     const struct xl_sender *const sender = sink->state;
     const struct xl_peer *const peer = &sender->peer;

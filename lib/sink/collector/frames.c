@@ -21,7 +21,8 @@ static size_t skip(struct iovec *part, size_t size)
 }
 
 /* Two parts for each message. Returns how many messages. */
-static size_t make_frames(const struct xl_sender *sender, struct xl_run run, struct xl_call *call)
+static size_t make_frames(const struct xl_sender *sender, struct xl_run run,
+                          struct xl_send_arguments *call)
 {
     size_t count = 0;
     do {
@@ -39,7 +40,8 @@ static size_t make_frames(const struct xl_sender *sender, struct xl_run run, str
     return count;
 }
 
-static int send_some(struct xl_sink *sink, int fd, struct xl_run run, struct xl_call *call)
+static int send_some(struct xl_sink *sink, int fd, struct xl_run run,
+                     struct xl_send_arguments *call)
 {
     struct xl_sender *const sender = sink->state;
     struct xl_connection *const connection = &sender->connection;

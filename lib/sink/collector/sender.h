@@ -19,7 +19,7 @@ enum xl_protocol {
 enum { XL_MESSAGES_PER_CALL = 64, XL_REMEMBERED_FRAMES = 16 * 1024 };
 
 /* The arguments of one system call. They are too large for the stack of a signal handler. */
-struct xl_call {
+struct xl_send_arguments {
     struct iovec parts[2 * XL_MESSAGES_PER_CALL];
     struct mmsghdr headers[XL_MESSAGES_PER_CALL];
     char lengths[XL_MESSAGES_PER_CALL][sizeof "4294967295 "];
@@ -42,9 +42,8 @@ struct xl_sender {
     _Atomic bool sending;
     _Atomic bool is_closing;
     _Atomic bool check_is_due;
-    struct xl_call calls[2]; /* by role */
-    /* The latest frames over TCP: each one's size, above a bit that is set unless it is a notice.
-     */
+    struct xl_send_arguments calls[2]; /* by role */
+    /* The latest frames over TCP: each one's size, above a bit that is clear for a notice. */
     uint32_t frame_sizes[XL_REMEMBERED_FRAMES];
 };
 

@@ -46,9 +46,8 @@ static char *encode_message(const struct xl_sink *sink, struct xl_encoder *encod
     return xl_encode_within(encoder, line, out, syslog->max_frame - (size_t)(out - start));
 }
 
-static struct xl_span text_of(const struct xl_sink *sink, struct xl_span line)
+static struct xl_span after_header(struct xl_span line)
 {
-    (void)sink;
     const struct xl_span mark = XL_SPAN(ORDER_MARK);
     line.size -= line.size > 0 && line.data[line.size - 1] == '\n';
     const struct xl_span text = xl_span_after(line, xl_syslog_header_size(line));
@@ -59,15 +58,14 @@ static struct xl_span text_of(const struct xl_sink *sink, struct xl_span line)
 static char *load(const struct xl_sink *sink, struct xl_span line, char *out, size_t room)
 {
     const struct syslog *const syslog = sink->state;
-    const struct xl_span text = text_of(sink, line);
+    const struct xl_span text = after_header(line);
     const struct xl_span header = xl_span_between(line.data, text.data);
     const size_t limit = XL_MIN(syslog->max_frame, room - 1) - header.size;
     return xl_put(xl_cut_line(xl_put(out, header), text, limit), XL_SPAN("\n"));
 }
 
 #define SYSLOG_KIND(more)                                                                          \
-    .name = "syslog", .encode = encode_message, .text_of = text_of, .load = load,                  \
-    XL_SENDER_KIND(more)
+    .name = "syslog", .encode = encode_message, .load = load, XL_SENDER_KIND(more)
 
 /* Callers never wait for a remote collector. */
 static const struct xl_sink_kind kind = {SYSLOG_KIND(XL_HOLDS_UP_DRAIN)};
