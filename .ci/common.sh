@@ -103,9 +103,9 @@ build() {
     fi
 }
 
-# run_suite PROGRAM: tests spend half their time waiting, so each core runs two.
+# run_suite PROGRAM: tests spend most of their time waiting, so each core runs three.
 run_suite() {
-    "$1" --jobs $((2 * $(nproc)))
+    "$1" --jobs $((3 * $(nproc)))
 }
 
 # Debian 12's libuv predates io_uring. This puts conda-forge's in $new_libuv, if it can.

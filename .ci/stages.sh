@@ -5,6 +5,8 @@
 source .ci/common.sh
 
 strict=(-Dtests=true -Dwerror=true)
+# Enough for a backtrace, and quicker to build than all debug information.
+line_tables=(-Ddebug=false -Dc_args=-g1)
 
 # need, for packages that would start a daemon. Debian's maintainer scripts ask policy-rc.d first.
 need_without_starting() (
@@ -68,14 +70,14 @@ stage_tests() {
 
 stage_clang() {
     need_suite clang
-    CC=clang configure clang "${strict[@]}"
+    CC=clang configure clang "${strict[@]}" "${line_tables[@]}"
     build clang
     run_suite .build/clang/tests/suite
 }
 
 stage_tidy() {
     need_suite git clang clang-tidy libfmt-dev
-    CC=clang configure clang "${strict[@]}"
+    CC=clang configure clang "${strict[@]}" "${line_tables[@]}"
     build clang build.ninja
     tests/cxx/formats.py 1 1 >.build/clang/formats.inc
     files '*.c' 'examples/*.cpp' 'bench/loggers/*.cpp' 'tests/cxx/*.cc' | xargs .ci/tidy .build/clang
@@ -83,7 +85,7 @@ stage_tidy() {
 
 stage_asan() {
     need_suite
-    configure asan "${strict[@]}" -Db_sanitize=address,undefined -Doptimization=1
+    configure asan "${strict[@]}" "${line_tables[@]}" -Db_sanitize=address,undefined -Doptimization=1
     build asan
     # Without these options Criterion lets findings pass, and ASan takes the crash tests' signals.
     ASAN_OPTIONS=abort_on_error=1:handle_segv=0:handle_sigbus=0:handle_sigfpe=0 \
@@ -92,7 +94,7 @@ stage_asan() {
 
 stage_tsan() {
     need_toolchain
-    configure tsan "${strict[@]}" -Db_sanitize=thread
+    configure tsan "${strict[@]}" "${line_tables[@]}" -Doptimization=1 -Db_sanitize=thread
     build tsan tests/stress/stress
     # This ThreadSanitizer cannot start under the address randomisation of some newer kernels.
     TSAN_OPTIONS=halt_on_error=1 setarch -R .build/tsan/tests/stress/stress
@@ -113,7 +115,7 @@ stage_libuv() {
 
 stage_musl() {
     need_toolchain musl-tools
-    CC=musl-gcc configure musl "${strict[@]}" -Ddebug=false -Dauto_features=disabled
+    CC=musl-gcc configure musl "${strict[@]}" -Doptimization=1 -Ddebug=false -Dauto_features=disabled
     run_portable musl
 }
 

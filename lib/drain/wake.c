@@ -99,7 +99,8 @@ bool xl_wake_clear(void)
 void xl_wake_forked(bool renew)
 {
     users = 0;
-    woken = waits_on_futex = false;
+    woken = false;
+    waits_on_futex = false;
     if (renew)
         usable = xl_pipe_renew(&self_pipe) == 0;
     else

@@ -135,11 +135,14 @@ Test(reconfigure, it_is_all_or_nothing_whichever_call_fails)
 {
     capture_stderr();
     const char *const other = temp_path("other.log");
+    const size_t descriptors = count_descriptors(getpid());
     for (long failing = 0; calls_left <= 0; failing++) {
+        assert_ok(crosslog_add_sink(text_of("file=%s", temp_path("added.log"))));
         open_log("mode=unbuffered format=raw spool=none");
         calls_left = failing;
         xl_hooks.fault = fail_one_call;
-        const int error = crosslog_reconfigure(text_of("file=%s rotate=1M level=debug", other));
+        const int error =
+            crosslog_reconfigure(text_of("file=%s rotate=1M level=debug field.a=1", other));
         remove_hooks();
         CROSSLOG_DEBUG("debug");
         CROSSLOG_INFO("info");
@@ -147,6 +150,7 @@ Test(reconfigure, it_is_all_or_nothing_whichever_call_fails)
         assert_contains(read_file(error ? log_path() : other, NULL),
                         error ? "info" : "debug\ninfo");
         cr_assert_str_eq(read_file(log_path(), NULL), error ? "info\n" : "");
+        cr_assert_eq(count_descriptors(getpid()), descriptors);
         unlink(log_path());
         unlink(other);
     }
