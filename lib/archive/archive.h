@@ -18,7 +18,8 @@ struct xl_archives {
 
     int keep;
     int64_t keep_age;
-    uint64_t room; /* for all of them, or UINT64_MAX */
+    uint64_t room;      /* for all of them, or UINT64_MAX */
+    bool spares_newest; /* whatever those say */
     enum xl_compression compress;
 };
 
@@ -72,7 +73,6 @@ const char *xl_archive_path(struct xl_archive_path *path, const struct xl_archiv
 /* prune.c */
 
 struct xl_pruning {
-    bool spares_newest; /* the caller sets this */
     size_t kept;
     bool kept_plain;
     int64_t next_expiry; /* a wall time, or XL_NEVER */
@@ -99,7 +99,7 @@ int xl_codec_step(struct xl_codec *codec, struct xl_span *input, struct xl_span 
 
 /* compress.c is for one thread at a time. */
 
-/* 0, also for an archive that is gone or is another process's to do; or a negative errno. */
+/* 0, also for an archive that is gone or that another process has open; or a negative errno. */
 int xl_archive_compress(const struct xl_archives *archives, int64_t stamp,
                         const _Atomic bool *is_cancelled);
 
@@ -108,11 +108,15 @@ void xl_archive_compress_forked(void);
 
 /* queue.c: the thread that compresses, at low priority. It is there only while there is work. */
 
-/* Hears of a failure, on that thread. */
-typedef void xl_compression_failed(const struct xl_archives *archives, int error);
+/*
+ * Hears on that thread how a job has ended, and brings its limits up to date. False if they are
+ * not to be applied.
+ */
+typedef bool xl_compression_done(struct xl_archives *archives, int error);
 
 /* Has every plain archive compressed. 0 or a negative errno. */
-int xl_compression_request(const struct xl_archives *archives, xl_compression_failed *on_failure);
+int xl_compression_request(const struct xl_archives *archives, xl_compression_done *on_done);
+bool xl_compression_is_running(void);
 
 /* Waits for the work so far, and cancels what is left at the deadline. */
 void xl_compression_finish(int64_t deadline);

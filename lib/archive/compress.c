@@ -3,8 +3,8 @@
  * file goes only after that. So a kill or a power cut leaves at least one of them, and the next
  * try starts afresh.
  *
- * An exclusive flock on the plain file keeps other compressors out. It also waits for a process
- * that has yet to notice the rotation: see xl_rotation_begin_write().
+ * An exclusive flock on the plain file keeps other compressors out. It cannot be had while a
+ * process that has yet to follow the rotation holds a shared one; that process compresses it later.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +34,7 @@ static bool try_lock(int operation)
     return XL_SYS(flock(number_of(&plain), operation | LOCK_NB)) == 0 || errno != EWOULDBLOCK;
 }
 
-/* If a shared lock can be had, the holders are writers, which soon let go. */
+/* If a shared lock can be had, the holders are writers, which may be about to let go. */
 static bool claim(void)
 {
     for (const int64_t deadline = xl_after(XL_LATE_WRITER_LIMIT); !try_lock(LOCK_EX);) {
@@ -42,7 +42,7 @@ static bool claim(void)
             return false;
         try_lock(LOCK_UN);
         XL_STEP("compress: waiting");
-        xl_sleep(XL_POLL_INTERVAL);
+        xl_sleep(XL_RETRY_INTERVAL);
     }
     return true;
 }

@@ -32,7 +32,7 @@ static size_t count_staying(const struct xl_archives *archives, struct xl_archiv
             total += size_of(archives, list.files[end]);
             is_plain |= list.files[end].form == XL_PLAIN;
         }
-        const bool is_spared = pruning->spares_newest && first == 0;
+        const bool is_spared = archives->spares_newest && first == 0;
         if (!is_spared && (pruning->kept >= most || stamp < oldest || total > archives->room))
             break;
         pruning->kept++;
@@ -45,8 +45,7 @@ static size_t count_staying(const struct xl_archives *archives, struct xl_archiv
 
 int xl_archives_prune(const struct xl_archives *archives, struct xl_pruning *pruning)
 {
-    *pruning =
-        (struct xl_pruning){.spares_newest = pruning->spares_newest, .next_expiry = XL_NEVER};
+    *pruning = (struct xl_pruning){.next_expiry = XL_NEVER};
     struct xl_archive_list list;
     int error = xl_archives_list(archives, &list);
     for (const size_t staying = count_staying(archives, list, pruning); list.count > staying;) {

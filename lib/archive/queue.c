@@ -13,7 +13,7 @@ enum { LISTING_SHARE = 10 };
 struct job {
     struct job *next;
     struct xl_archives archives;
-    xl_compression_failed *on_failure;
+    xl_compression_done *on_done;
 };
 
 /* These change under XL_LOCK_COMPRESSION. */
@@ -35,9 +35,6 @@ static int compress_all(const struct xl_archives *archives)
         error = error ? error : result;
     }
     free(list.files);
-    /* A pruning meanwhile has missed the file that took a plain one's place. */
-    if (archives->keep != XL_KEEP_ALL || archives->keep_age || archives->room < UINT64_MAX)
-        (void)xl_archives_prune(archives, &(struct xl_pruning){.spares_newest = true});
     if (!is_cancelled && xl_monotonic() < next_listing)
         xl_sleep(next_listing - xl_monotonic());
     return error;
@@ -60,20 +57,20 @@ static void *run(void *unused)
     xl_lower_thread_priority();
     for (struct job *job; (job = take_job()); free(job)) {
         const int error = is_cancelled ? 0 : compress_all(&job->archives);
-        if (error)
-            job->on_failure(&job->archives, error);
+        if (job->on_done(&job->archives, error) && !is_cancelled)
+            (void)xl_archives_prune(&job->archives, &(struct xl_pruning){0});
     }
     xl_futex_wake(&is_running, INT_MAX);
     xl_tsan_ignore(false);
     return unused;
 }
 
-int xl_compression_request(const struct xl_archives *archives, xl_compression_failed *on_failure)
+int xl_compression_request(const struct xl_archives *archives, xl_compression_done *on_done)
 {
     struct job *const job = XL_ALLOC(malloc(sizeof *job));
     if (!job)
         return -ENOMEM;
-    *job = (struct job){NULL, *archives, on_failure};
+    *job = (struct job){NULL, *archives, on_done};
     xl_lock(XL_LOCK_COMPRESSION);
     const int error = is_running ? 0 : xl_start_thread(NULL, run, NULL);
     struct job *spare = job;
@@ -90,6 +87,11 @@ int xl_compression_request(const struct xl_archives *archives, xl_compression_fa
     xl_unlock(XL_LOCK_COMPRESSION);
     free(spare);
     return error;
+}
+
+bool xl_compression_is_running(void)
+{
+    return is_running;
 }
 
 static bool wait_for_thread(int64_t deadline)

@@ -15,8 +15,10 @@
 enum { LARGEST_FILE = 64 * 1024, MESSAGE_SIZE = 1000, NO_DIGEST = 0 };
 
 static char path[XL_PATH_SIZE];
-static uint64_t in_force;       /* the digest of the text */
-static uint64_t last_complaint; /* since then */
+static uint64_t in_force; /* the digest of the text */
+static uint64_t last_tried;
+static uint64_t last_complaint; /* since a text was put in force */
+static char *unsaid;            /* while the drain is stuck */
 
 const char *xl_config_path(void)
 {
@@ -76,7 +78,7 @@ static int lay_over_program(struct xl_settings *settings, const struct xl_settin
 /* False if that was the last complaint too. */
 static bool word_complaint(char out[MESSAGE_SIZE], const char *reason)
 {
-    const uint64_t digest = xl_digest(XL_DIGEST_SEED, reason, strlen(reason));
+    const uint64_t digest = xl_digest(XL_DIGEST_SEED ^ last_tried, reason, strlen(reason));
     const bool is_new = digest != last_complaint;
     last_complaint = digest;
     (void)snprintf(out, MESSAGE_SIZE, "ignoring %.200s, and keeping the old settings. %.750s", path,
@@ -103,12 +105,15 @@ int xl_config_open(struct xl_layers *layers)
     find_path(layers);
     char complaint[MESSAGE_SIZE] = "";
     in_force = last_complaint = NO_DIGEST;
+    free(unsaid);
+    unsaid = NULL;
     if (path[0]) {
         const struct xl_config_text config = xl_config_read();
         const bool opens = config.text &&
                            lay_over_program(&layers->latest, &layers->program, config.text) == 0 &&
                            xl_log_open_with_environment(layers) == 0;
         free(config.text);
+        last_tried = config.digest;
         if (opens) {
             in_force = config.digest;
             return 0;
@@ -122,11 +127,13 @@ int xl_config_open(struct xl_layers *layers)
     return error;
 }
 
-/* After the lines that came before it. */
+/* After the lines that came before it. The control lock is held, so it must not wait for long. */
 static void say(const char *text)
 {
     xl_flush_briefly(XL_HANDED_OVER, xl_after(XL_OWNER_SHORT_LIMIT), XL_OWNER_SHORT_LIMIT);
-    xl_log_say(text);
+    char *const kept = xl_log_say(text, xl_after(XL_GIVE_UP_LIMIT)) ? NULL : XL_ALLOC(strdup(text));
+    free(unsaid);
+    unsaid = kept;
 }
 
 void xl_config_complain(const char *reason)
@@ -138,15 +145,12 @@ void xl_config_complain(const char *reason)
 
 static void report(const struct xl_changes *changes)
 {
-    char text[MESSAGE_SIZE];
+    char text[MESSAGE_SIZE + 20];
     const bool has_variable = xl_log.layers->variable && !changes->made.text[0];
-    (void)snprintf(text, sizeof text, "read %.150s: %s%s", path,
+    (void)snprintf(text, sizeof text, "read %.150s: %.680s%s%s%.80s", path,
                    changes->made.text[0] ? changes->made.text : "no setting changed",
-                   has_variable ? "; what the environment gives comes first" : "");
-    say(text);
-    if (!changes->postponed.text[0])
-        return;
-    (void)snprintf(text, sizeof text, "read %.150s: a restart is needed to change %s", path,
+                   has_variable ? "; what the environment gives comes first" : "",
+                   changes->postponed.text[0] ? "; a restart is needed to change " : "",
                    changes->postponed.text);
     say(text);
 }
@@ -166,15 +170,14 @@ static int put_in_force(const char *text, struct xl_changes *changes)
     return error;
 }
 
-bool xl_config_apply(struct xl_config_text config)
+/* False if the log is stuck, and then it cannot take a complaint either. */
+static bool try_text(struct xl_config_text config)
 {
-    if (config.text && config.digest == in_force && last_complaint == NO_DIGEST)
-        return true;
     struct xl_changes changes = {{""}, {""}};
     const int error = config.text ? put_in_force(config.text, &changes) : -EINVAL;
-    /* The log cannot take a complaint then either. */
     if (error == -ETIMEDOUT)
         return false;
+    last_tried = config.digest;
     if (error) {
         xl_config_complain(xl_last_failure());
         return true;
@@ -183,4 +186,16 @@ bool xl_config_apply(struct xl_config_text config)
     last_complaint = NO_DIGEST;
     report(&changes);
     return true;
+}
+
+bool xl_config_apply(struct xl_config_text config, bool was_saved)
+{
+    const bool is_in_force =
+        config.text && config.digest == in_force && last_complaint == NO_DIGEST;
+    const bool is_new = !is_in_force && (was_saved || config.digest != last_tried);
+    if (unsaid)
+        say(unsaid);
+    if (unsaid || (is_new && !try_text(config)))
+        return false;
+    return !unsaid;
 }

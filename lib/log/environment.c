@@ -89,7 +89,7 @@ int xl_log_open_with_environment(struct xl_layers *layers)
 
 void xl_log_warn_operator(const char *text)
 {
-    xl_log_say(text);
+    xl_log_say(text, XL_NEVER);
     char line[sizeof *complaints + sizeof "crosslog: \n"];
     (void)snprintf(line, sizeof line, "crosslog: %.999s\n", text);
     if (!xl_sinks_have_stderr())

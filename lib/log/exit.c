@@ -23,6 +23,8 @@ static bool drain_in_order(void)
     bool in_time = xl_log_finish_lines();
     xl_phase_set(XL_EXITING);
     xl_log_finish_calls(in_time ? XL_CALLERS_LIMIT : 0, &in_time);
+    if (xl_lock_is_mine(XL_LOCK_CONTROL))
+        xl_sinks_confirm();
     if (!xl_owner_acquire(XL_URGENT, xl_after(XL_LAST_PASS_LIMIT))) {
         xl_drain_until(xl_after(XL_LAST_PASS_LIMIT));
         return false;

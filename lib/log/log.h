@@ -82,8 +82,14 @@ void xl_log_warn_operator(const char *text);
 /* For it, in open.c: opens with xl_log.settings. */
 int xl_log_start(void);
 
-/* Puts a warning of the library's own in the log. For ordinary code, outside the drain. */
-void xl_log_say(const char *text);
+/* Puts a warning of the library's own in the log. Outside the drain; false at the deadline. */
+bool xl_log_say(const char *text, int64_t deadline);
+
+/*
+ * With mode=background, a callback may want a lock that a caller holds, so this thread's passes
+ * leave callbacks to the flusher. Returns the context to go back to. Holding the drain.
+ */
+unsigned xl_log_skip_callbacks(void);
 
 /* added.c, reconfigure.c and config.c need the control lock. */
 
@@ -133,8 +139,11 @@ struct xl_config_text {
 const char *xl_config_path(void);
 struct xl_config_text xl_config_read(void);
 
-/* Puts it in force if it is new, and says what came of that. False if it is worth another try. */
-bool xl_config_apply(struct xl_config_text config);
+/*
+ * Puts it in force if it is new, and says what came of that. `was_saved` has a text that failed
+ * tried again. False if the log was stuck, and this is to be called again.
+ */
+bool xl_config_apply(struct xl_config_text config, bool was_saved);
 
 /* Says why the old settings stay, unless that was the last thing said. */
 void xl_config_complain(const char *reason);

@@ -274,12 +274,24 @@ int xl_log_open_provisionally(void)
     return release_callers(open_with(NULL, true));
 }
 
-void xl_log_say(const char *text)
+unsigned xl_log_skip_callbacks(void)
 {
-    xl_owner_acquire(XL_URGENT, XL_NEVER);
+    const bool flusher_runs_them =
+        xl_log.settings.mode == XL_MODE_BACKGROUND && xl_flusher_is_running();
+    return xl_context_enter(flusher_runs_them ? XL_IN_HANDLER : 0);
+}
+
+bool xl_log_say(const char *text, int64_t deadline)
+{
+    if (!xl_owner_acquire(XL_URGENT, deadline))
+        return false;
+    const unsigned context = xl_log_skip_callbacks();
     if (xl_passes.serial)
         xl_sinks_say("%s", text);
+    xl_context_set(context);
     xl_drain_release();
+    xl_flusher_wake();
+    return true;
 }
 
 bool xl_log_finish_lines(void)
@@ -324,6 +336,7 @@ static int stop(bool forgets_settings)
     xl_phase_set(XL_CLOSING);
     const bool in_use =
         !xl_log_finish_calls(XL_CLOSE_CALLERS_LIMIT, &in_time) || (xl_context() & XL_IN_LOG_CALL);
+    xl_sinks_confirm();
     xl_sinks_finish_housekeeping();
 
     if (!xl_owner_acquire(XL_URGENT, xl_after(XL_OWNER_LIMIT))) {

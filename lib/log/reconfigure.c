@@ -35,6 +35,7 @@ int xl_log_replace_sinks(const struct xl_group *groups, size_t count,
 {
     /* So that the old sinks get the lines from before the call, if they take any. */
     xl_flush_briefly(XL_DELIVERED, xl_after(XL_STALL_LIMIT), XL_STALL_LIMIT);
+    xl_sinks_confirm();
     if (!xl_owner_acquire(XL_URGENT, xl_after(XL_OWNER_LIMIT)))
         return xl_fail(-ETIMEDOUT, "Cannot change the sinks, as a write or a callback is stuck.");
     /* A handler on this thread could not drain while the sinks are exchanged. */
@@ -49,8 +50,10 @@ int xl_log_replace_sinks(const struct xl_group *groups, size_t count,
     if (!error) {
         struct xl_outcome outcome;
         xl_quiet_follow_sinks();
+        const unsigned context = xl_log_skip_callbacks();
         xl_pass(XL_PRIMARY, false, &outcome);
         xl_sinks_retire(&outcome);
+        xl_context_set(context);
     }
     xl_drain_release();
     xl_tsan_after_callbacks();

@@ -6,11 +6,13 @@
  * The state belongs to the control lock, which the thread holds whenever it is not waiting.
  */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "buffer/thread.h"
 #include "drain/schedule.h"
 #include "log/log.h"
 #include "os/deadlines.h"
+#include "os/memory.h"
 #include "os/signals.h"
 #include "os/watch.h"
 
@@ -21,8 +23,14 @@ static struct xl_fd poll_set;
 static _Atomic int64_t due = XL_NEVER;
 static int64_t first_change; /* of those that have not been read; or 0 */
 static int64_t last_change;
+static bool was_saved; /* since it was last applied */
 static bool is_armed;
 static uint64_t last_polled; /* the digest of what was there */
+
+/* A child misses the start of a save, and learns of it here from the processes that saw it. */
+static void *shared_page;
+static _Atomic bool *is_being_saved;
+static bool relies_on_others;
 
 static _Atomic uint32_t generation; /* a futex; a thread ends when this is no longer its own */
 static bool has_thread;
@@ -35,6 +43,10 @@ static bool uses_loop(void)
 
 static void note_change(void)
 {
+    if (is_being_saved)
+        *is_being_saved = watch.is_being_written;
+    relies_on_others = false;
+    was_saved = true;
     last_change = xl_monotonic();
     first_change = first_change ? first_change : last_change;
     due = XL_MIN(last_change + XL_CONFIG_SETTLE_INTERVAL, first_change + XL_CONFIG_SETTLE_LIMIT);
@@ -55,8 +67,14 @@ static bool take_waiting_events(void)
 
 static bool waits_for_writer(int64_t now)
 {
-    if (!watch.is_being_written || now >= last_change + XL_CONFIG_WRITER_LIMIT)
+    relies_on_others = relies_on_others && *is_being_saved;
+    if (!(watch.is_being_written || relies_on_others) ||
+        now >= last_change + XL_CONFIG_WRITER_LIMIT)
         return false;
+    if (relies_on_others) {
+        due = now + XL_CONFIG_SETTLE_INTERVAL;
+        return true;
+    }
     const bool is_slow = now >= last_change + XL_CONFIG_SETTLE_LIMIT;
     if (is_slow)
         xl_config_complain("It is still being written.");
@@ -81,7 +99,9 @@ static void read_if_due(void)
     /* With no events to go by, a text counts once it has been seen twice. */
     const bool is_settled = is_armed || config.digest == last_polled;
     last_polled = config.digest;
-    if (!take_waiting_events() && (!is_settled || !xl_config_apply(config)))
+    if (!take_waiting_events() && is_settled && xl_config_apply(config, was_saved))
+        was_saved = false;
+    else if (!first_change)
         due = xl_after(XL_CONFIG_SETTLE_INTERVAL);
     free(config.text);
 }
@@ -152,7 +172,9 @@ static void resume_in_child(void)
         return;
     const struct xl_host_state host = xl_host_save();
     xl_watch_close(&watch);
-    has_thread = is_armed = false;
+    has_thread = is_armed = was_saved = false;
+    relies_on_others = is_being_saved;
+    last_change = xl_monotonic();
     due = xl_after(XL_CONFIG_SETTLE_LIMIT);
     if (uses_loop() && xl_poll_set_renew(&poll_set) == 0)
         (void)xl_poll_set_add(&poll_set, xl_wake_fd());
@@ -172,6 +194,10 @@ void xl_watcher_start(void)
     follows_forks = follows_forks || xl_at_fork(NULL, NULL, resume_in_child) == 0;
     is_active = true;
     first_change = 0;
+    was_saved = relies_on_others = false;
+    shared_page = NULL;
+    (void)xl_map_file(&shared_page, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    is_being_saved = shared_page;
     /* Here, since the program may confine itself next. The file may have changed since open. */
     due = XL_AT_ONCE;
     read_if_due();
@@ -193,6 +219,8 @@ void xl_watcher_stop(void)
     has_thread = is_armed = false;
     xl_watch_close(&watch);
     xl_poll_set_close(&poll_set);
+    xl_unmap(shared_page, 1);
+    is_being_saved = NULL;
 }
 
 int xl_watcher_loop_fd(int wake_fd)

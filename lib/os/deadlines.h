@@ -27,6 +27,7 @@
 #define XL_RING_WRITE_LIMIT      (500 * XL_MS)    /* an io_uring write in flight, for a takeover */
 #define XL_RING_PROBE_LIMIT      (10 * XL_SECOND) /* the end of the trial ring's kernel thread */
 #define XL_CONNECT_LIMIT         (5 * XL_SECOND)  /* a connection to a collector */
+#define XL_FIRST_CONNECT_LIMIT   (500 * XL_MS)    /* the same, while it has untried addresses */
 #define XL_PEER_SILENCE_LIMIT    (20 * XL_SECOND) /* a TCP peer that answers nothing */
 #define XL_RESOLVE_LIMIT         XL_SECOND        /* a collector's name, at open and at close */
 #define XL_REFUSAL_LIMIT         (20 * XL_MS)     /* a UDP refusal, at the first flush and close */
@@ -36,7 +37,7 @@
 #define XL_BUSY_SILENCE_LIMIT    (2 * XL_SECOND)  /* a busy log with no line */
 #define XL_POSTPONEMENT_LIMIT    XL_SECOND        /* turning busy, in what may be a crash handler */
 #define XL_LATE_SINK_LIMIT       XL_SECOND        /* a recovery, for sinks added after open */
-#define XL_LATE_WRITER_LIMIT     XL_SECOND        /* a write to an archive, before compressing it */
+#define XL_LATE_WRITER_LIMIT     (100 * XL_MS)    /* an archive that is open, before compressing */
 #define XL_COMPRESSION_LIMIT     (5 * XL_SECOND)  /* the archives that wait, at close and exit */
 #define XL_CONFIG_SETTLE_LIMIT   (400 * XL_MS)    /* a file of settings that keeps changing */
 #define XL_CONFIG_WRITER_LIMIT   (10 * XL_SECOND) /* one that its writer does not close */

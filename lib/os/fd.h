@@ -104,8 +104,8 @@ static inline struct xl_access xl_access_of(const struct stat *status)
     return (struct xl_access){status->st_mode & 0777, status->st_uid, status->st_gid};
 }
 
-/* Gives a new file this owner and group, as far as that is allowed. False if not the group. */
-bool xl_copy_owner(int fd, struct xl_access access);
+/* Gives a new file this owner and group, as far as that is allowed. */
+void xl_copy_owner(int fd, struct xl_access access);
 
 /* The same with the mode, and the ACL of `model` unless that is -1. It lets nobody new in. */
 void xl_copy_access(int fd, int model, struct xl_access access);

@@ -106,14 +106,22 @@ bool xl_fd_has_path(int fd, char *room, size_t size)
     return xl_path_leads_to(room, (struct xl_inode){status.st_dev, status.st_ino});
 }
 
+/* Not one that a shell was meant to expand; and not with 0777, since daemons clear their umask. */
+static int make_directory(const char *path)
+{
+    const char first = strrchr(path, '/')[1];
+    if (first == '~' || first == '$')
+        return -ENOENT;
+    return XL_SYS(mkdir(path, 0755)) < 0 && errno != EEXIST ? -errno : 0;
+}
+
 int xl_make_directories(char *path)
 {
     int error = 0;
     for (char *slash = path; !error && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        /* Not 0777, since daemons clear their umask. */
-        if (!xl_inode_at(path).number && XL_SYS(mkdir(path, 0755)) < 0 && errno != EEXIST)
-            error = -errno;
+        if (!xl_inode_at(path).number)
+            error = make_directory(path);
         *slash = '/';
     }
     return error;

@@ -12,8 +12,8 @@
 #include "os/sys.h"
 #include "os/time.h"
 
-/* SIOCOUTQNSD of linux/sockios.h. */
-enum { UNSENT_BYTES = 0x894b };
+/* SIOCOUTQNSD and TCP_RTO_MAX_MS, from the kernel's headers. */
+enum { UNSENT_BYTES = 0x894b, LONGEST_RETRY_MS = 44 };
 
 static void set_option(int fd, int level, int name, int value)
 {
@@ -54,6 +54,8 @@ void xl_tcp_keep_alive(int fd, int64_t limit)
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    /* From Linux 6.15. Otherwise a peer that has no room is probed ever more rarely. */
+    set_option(fd, IPPROTO_TCP, LONGEST_RETRY_MS, interval * 1000);
 }
 
 void xl_tcp_limit_delivery(int fd, int64_t limit)
@@ -71,6 +73,17 @@ int64_t xl_tcp_silence(int fd)
     const bool misses_data =
         info.tcpi_retransmits >= 2 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv;
     return misses_data || info.tcpi_probes >= 2 ? info.tcpi_last_ack_recv * XL_MS : 0;
+}
+
+bool xl_tcp_owes_answer(int fd, int64_t time)
+{
+    /* The kernel counts in ticks of up to 10 ms. */
+    enum { SLACK_MS = 20 };
+    struct tcp_info info = {0};
+    socklen_t size = sizeof info;
+    return XL_SYS(getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size)) == 0 &&
+           info.tcpi_state == TCP_ESTABLISHED && (info.tcpi_unacked > 0 || info.tcpi_probes > 0) &&
+           ((int64_t)info.tcpi_last_ack_recv + SLACK_MS) * XL_MS >= time;
 }
 
 size_t xl_tcp_unsent(int fd)

@@ -20,6 +20,9 @@ void xl_tcp_limit_delivery(int fd, int64_t limit);
 /* For how long a peer that has missed several tries has not answered; or 0. */
 int64_t xl_tcp_silence(int fd);
 
+/* Whether a connected peer has something to acknowledge, and has been silent for this long. */
+bool xl_tcp_owes_answer(int fd, int64_t time);
+
 /* The bytes that the kernel has taken and not sent; and those that it has no answer for. */
 size_t xl_tcp_unsent(int fd);
 size_t xl_tcp_unacknowledged(int fd);

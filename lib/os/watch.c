@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -106,7 +107,7 @@ static bool walk(struct xl_watch *watch, char rest[PATH_MAX])
         if (!rest[0] || XL_SYS(lstat(watch->last, &status)) < 0) {
             add_parent(watch);
             if (XL_SYS(lstat(watch->last, &status)) < 0)
-                return errno == ENOENT && watch->parent_id >= 0;
+                return errno == EACCES || (errno == ENOENT && watch->parent_id >= 0);
         }
         if (S_ISLNK(status.st_mode)) {
             links++;
@@ -117,8 +118,8 @@ static bool walk(struct xl_watch *watch, char rest[PATH_MAX])
             if (add(watch, watch->last, OF_DIRECTORY) < 0 && errno != EACCES)
                 return false;
         } else {
-            watch->file_id = add(watch, watch->last, OF_FILE);
-            return watch->file_id >= 0;
+            /* One that cannot be read has nothing to tell until it is replaced. */
+            return add(watch, watch->last, OF_FILE) >= 0 || errno == EACCES;
         }
     }
     return false;
@@ -135,7 +136,7 @@ bool xl_watch_arm(struct xl_watch *watch, const char *path)
     const size_t old_count = watch->count;
     memcpy(old, watch->ids, sizeof old);
     watch->count = 0;
-    watch->parent_id = watch->file_id = -1;
+    watch->parent_id = -1;
     watch->last[0] = '\0';
     char rest[PATH_MAX] = {0};
     memcpy(rest, path, strnlen(path, sizeof rest - 1));
@@ -164,6 +165,14 @@ static bool is_new_file(const char *path)
     return XL_SYS(lstat(path, &status)) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
 }
 
+/* A file that was made with O_TMPFILE is closed under the name "#INODE". */
+static bool is_our_name(const struct xl_watch *watch, const char *name)
+{
+    return strcmp(name, strrchr(watch->last, '/') + 1) == 0 ||
+           (name[0] == '#' && watch->is_being_written &&
+            strtoull(name + 1, NULL, 10) == xl_inode_at(watch->last).number);
+}
+
 bool xl_watch_take(struct xl_watch *watch, const struct xl_watch_events *events)
 {
     bool has_changed = false;
@@ -171,8 +180,7 @@ bool xl_watch_take(struct xl_watch *watch, const struct xl_watch_events *events)
         const struct inotify_event *const event = (const void *)(events->bytes + at);
         at += sizeof *event + event->len;
         const bool is_ours = event->len > 0
-                                 ? event->wd == watch->parent_id &&
-                                       strcmp(event->name, strrchr(watch->last, '/') + 1) == 0
+                                 ? event->wd == watch->parent_id && is_our_name(watch, event->name)
                                  : event->wd < 0 || has_id(watch->ids, watch->count, event->wd);
         has_changed |= is_ours;
         if (is_ours && event->mask != IN_ATTRIB)

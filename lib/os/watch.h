@@ -15,7 +15,6 @@ struct xl_watch {
     size_t count;
     int ids[128];
     int parent_id;
-    int file_id;
     char last[PATH_MAX]; /* where the path ends, or the first part of it that is missing */
     bool is_being_written;
 };

@@ -8,7 +8,7 @@
 #include "os/sys.h"
 #include "settings/parser.h"
 
-static bool rotates(const struct xl_sink_settings *sink)
+bool xl_sink_settings_rotate(const struct xl_sink_settings *sink)
 {
     return sink->rotate || sink->every != XL_PERIOD_NONE || sink->max_total;
 }
@@ -30,12 +30,13 @@ static void lapse_file_keys(struct xl_sink_settings *sink)
         sink->every = XL_PERIOD_NONE;
     if (is_before(sink, XL_KEY_FILE_MODE, since))
         sink->file_mode = 0;
-    if (!sink->rotate && sink->every == XL_PERIOD_NONE)
-        since = XL_MAX(since, XL_MAX(layers[XL_KEY_ROTATE], layers[XL_KEY_EVERY]));
     if (is_before(sink, XL_KEY_MAX_TOTAL, since))
         sink->max_total = 0;
 
-    since = rotates(sink) ? 0 : XL_MAX(since, layers[XL_KEY_MAX_TOTAL]);
+    since = XL_MAX(XL_MAX(since, layers[XL_KEY_MAX_TOTAL]),
+                   XL_MAX(layers[XL_KEY_ROTATE], layers[XL_KEY_EVERY]));
+    if (xl_sink_settings_rotate(sink))
+        return;
     if (is_before(sink, XL_KEY_KEEP, since)) {
         sink->keep = XL_KEEP_ALL;
         sink->keep_age = 0;
@@ -85,9 +86,9 @@ static int check_file_keys(const struct xl_sink_settings *sink)
         return fail_without(XL_KEY_MAX_TOTAL, path);
     if (sink->file_mode && !has_path)
         return fail_without(XL_KEY_FILE_MODE, path);
-    if ((sink->keep != XL_KEEP_ALL || sink->keep_age) && !rotates(sink))
+    if ((sink->keep != XL_KEEP_ALL || sink->keep_age) && !xl_sink_settings_rotate(sink))
         return fail_without(XL_KEY_KEEP, rotation);
-    if (sink->compress != XL_COMPRESS_NONE && !rotates(sink))
+    if (sink->compress != XL_COMPRESS_NONE && !xl_sink_settings_rotate(sink))
         return fail_without(XL_KEY_COMPRESS, rotation);
     if (sink->max_total && sink->rotate > sink->max_total)
         return xl_fail(-EINVAL, "The setting \"max_total\" covers the file too, so it cannot be "

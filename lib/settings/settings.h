@@ -208,6 +208,8 @@ int xl_sink_settings_override(struct xl_sink_settings *sink, const char *text);
 /* dependencies.c: the second half of xl_settings_finish(), which an added sink needs too. */
 int xl_sink_settings_finish(struct xl_sink_settings *sink);
 
+bool xl_sink_settings_rotate(const struct xl_sink_settings *sink);
+
 /* Puts a directory, which ends in a slash, before each relative path that has room for it. */
 void xl_sink_settings_anchor(struct xl_sink_settings *sink, const char *directory);
 void xl_path_anchor(char *path, size_t size, const char *directory);

@@ -30,18 +30,28 @@ const char *xl_failure_text(int error)
     return text ? text : "Unknown error";
 }
 
-static bool is_due(_Atomic int64_t *next)
+static bool is_due(struct xl_limiter *limiter, const char *action)
 {
+    size_t at = 0;
+    for (size_t i = 0; i < XL_LENGTH(limiter->recent); i++) {
+        const char *const known = limiter->recent[i].action;
+        const bool is_same = known && strcmp(known, action) == 0;
+        if (is_same || limiter->recent[i].next < limiter->recent[at].next)
+            at = i;
+        if (is_same)
+            break;
+    }
     const int64_t now = xl_monotonic();
-    if (now < *next)
+    if (now < limiter->recent[at].next)
         return false;
-    *next = now + XL_COMPLAINT_INTERVAL;
+    limiter->recent[at].action = action;
+    limiter->recent[at].next = now + XL_COMPLAINT_INTERVAL;
     return true;
 }
 
 static void complain(struct xl_sink *sink, const char *action, int error)
 {
-    if (sink->fails_silently || !is_due(&sink->next_complaint))
+    if (sink->fails_silently || !is_due(&sink->complaints, action))
         return;
     char room[XL_REPORT_SIZE];
     const struct xl_span text = xl_format(room, sizeof room, "crosslog: cannot %s %s: %s\n", action,
@@ -73,7 +83,7 @@ int xl_sinks_take_error(void)
 
 void xl_sink_report(struct xl_sink *sink, enum xl_audience audience, const char *action, int error)
 {
-    if (!is_due(&sink->next_report))
+    if (!is_due(&sink->reports, action))
         return;
     for (struct xl_sink *each = xl_table.sinks; each < xl_table_end(); each++) {
         struct xl_report *const report = &each->report;

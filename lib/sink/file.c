@@ -54,6 +54,8 @@ static void forked(struct xl_sink *sink)
     struct xl_file *const file = sink->state;
     file->inflight.active = false;
     file->inherited = file->shared = file->host_fd < 0;
+    /* The parent may be about to leave its work, as in daemon(3). */
+    file->rotation.rotated |= file->rotation.compresses && xl_compression_is_running();
 }
 
 static void close_file(struct xl_sink *sink)
@@ -73,6 +75,7 @@ static const struct xl_sink_kind kind = {
     .sync = sync_all,
     .housekeep = xl_retention_run,
     .await = xl_retention_await,
+    .check = xl_retention_check,
     .forked = forked,
 };
 
@@ -126,7 +129,7 @@ static int share(struct xl_file *file, const struct xl_file *old)
     return xl_file_adopt(file, XL_SYS(fcntl(xl_fd_number(&old->own), F_DUPFD_CLOEXEC, 0)));
 }
 
-static int open_path(struct xl_file *file)
+static int open_path(struct xl_file *file, const struct xl_sink_settings *wanted)
 {
     file->asked_for = xl_digest(XL_DIGEST_SEED, file->path, strlen(file->path));
     const struct xl_file *const old = find_open(file->asked_for);
@@ -134,6 +137,8 @@ static int open_path(struct xl_file *file)
         return share(file, old);
     file->root = xl_inode_at("/");
     xl_file_note_directory(file);
+    if (xl_sink_settings_rotate(wanted))
+        xl_rotation_find_access(file);
     return xl_file_reopen(file);
 }
 
@@ -141,7 +146,7 @@ static int open_own(struct xl_file *file, const struct xl_sink_settings *wanted)
 {
     int error = xl_make_absolute(file->path, sizeof file->path, wanted->path);
     if (!error)
-        error = open_path(file);
+        error = open_path(file, wanted);
     /* A FIFO is opened when it has a reader. */
     struct stat status = {0};
     if (error == -ENXIO && XL_SYS(stat(file->path, &status)) == 0 && S_ISFIFO(status.st_mode))

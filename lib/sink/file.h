@@ -13,11 +13,11 @@ struct xl_rotation {
     enum xl_period every;
     enum xl_time time;
     bool compresses;
-    int64_t latest;     /* the time of the file's latest line, to the minute; 0 when unknown */
-    int64_t not_before; /* after a failure */
-    int64_t last_stamp; /* of the newest archive that is known; 0 until the directory is listed */
-    bool has_followed;  /* another process may have made a newer one */
-    bool rotated;       /* and the new file has yet to take a line */
+    int64_t latest;         /* the time of the file's latest line, to the minute; 0 when unknown */
+    int64_t not_before;     /* after a failure */
+    struct xl_archive last; /* the newest that is known; zero until the directory is listed */
+    bool has_followed;      /* another process may have made a newer one */
+    bool rotated;           /* and the new file has yet to take a line */
     struct xl_listing listing; /* too large for the stack of a signal handler */
 };
 
@@ -33,7 +33,6 @@ struct xl_retention {
     struct xl_archives archives;
     uint64_t max_total;
     bool is_first;
-    bool spares_newest;
     size_t kept;
     unsigned unpruned;
     unsigned most_unpruned;
@@ -85,6 +84,12 @@ int xl_file_check(struct xl_sink *sink, enum xl_role role);
 /* Opens the path, and only then lets go of the old descriptor. 0 or a negative errno. */
 int xl_file_reopen(struct xl_file *file);
 
+/*
+ * Keeps compressors off the file for as long as this process, or a child, could still write to it.
+ * The path has to be checked afterwards.
+ */
+void xl_file_lock_shared(const struct xl_file *file);
+
 /* Takes over a new descriptor as xl_fd_adopt() does, in place of the old one. */
 int xl_file_adopt(struct xl_file *file, int fd);
 
@@ -117,17 +122,17 @@ int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wante
 /* Rotates if the first line belongs in a new file, and gives the lines that belong with it. */
 struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct xl_run run);
 
-/* These bracket a write to a file whose archives are compressed. 0 or a negative errno. */
-int xl_rotation_begin_write(struct xl_sink *sink, enum xl_role role);
-void xl_rotation_end_write(const struct xl_file *file);
+/* Before the first open of a file that rotates: if it is missing, takes its last archive's. */
+void xl_rotation_find_access(struct xl_file *file);
 
 /* For a file that rotates. 0, or a negative errno with a message. */
 int xl_retention_start(struct xl_file *file, const struct xl_sink_settings *wanted);
 
 /* After each write to it. */
-void xl_retention_note_write(struct xl_file *file);
+void xl_retention_note_write(struct xl_file *file, enum xl_role role);
 
-/* The kind's `housekeep` and `await`. */
+/* The kind's `housekeep`, `await` and `check`. */
+void xl_retention_check(struct xl_sink *sink);
 void xl_retention_run(struct xl_sink *sink);
 void xl_retention_await(struct xl_sink *sink, bool is_closing);
 

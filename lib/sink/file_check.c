@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
@@ -81,9 +82,9 @@ static void set_access(const struct xl_file *file, int fd)
         xl_copy_access(fd, xl_fd_number(&file->own), access);
         return;
     }
+    XL_SYS_SURE(fchmod(fd, file->mode));
     if (file->has_access)
         xl_copy_owner(fd, access);
-    XL_SYS_SURE(fchmod(fd, file->mode));
 }
 
 /* A new file is private until it has its owner and mode. An existing one keeps its own. */
@@ -131,7 +132,7 @@ int xl_file_adopt(struct xl_file *file, int fd)
     return 0;
 }
 
-int xl_file_reopen(struct xl_file *file)
+static int open_once(struct xl_file *file)
 {
     int fd = open_path(file);
     if (fd < 0 && errno == ENOENT && xl_path_leads_to("/", file->root)) {
@@ -144,6 +145,25 @@ int xl_file_reopen(struct xl_file *file)
     const int error = xl_file_adopt(file, fd);
     if (!error)
         file->place = xl_inode_at(file->directory);
+    return error;
+}
+
+void xl_file_lock_shared(const struct xl_file *file)
+{
+    XL_SYS_SURE(flock(file->descriptor.fd, LOCK_SH | LOCK_NB));
+}
+
+/* Another process may rotate the file, and start to compress it, before it has been locked. */
+int xl_file_reopen(struct xl_file *file)
+{
+    enum { TRIES = 8 };
+    int error = open_once(file);
+    for (int tries = 1; !error && file->rotation.compresses; tries++) {
+        xl_file_lock_shared(file);
+        if (tries == TRIES || xl_file_path_state(file) != XL_PATH_HAS_MOVED)
+            break;
+        error = open_once(file);
+    }
     return error;
 }
 
@@ -188,6 +208,7 @@ static int follow_path(struct xl_sink *sink, enum xl_path_state state, bool is_a
     const bool stays =
         state == XL_PATH_IS_HIDDEN && !(is_asked && xl_path_leads_to("/", file->root));
     const int error = stays ? -EXDEV : xl_file_reopen(file);
+    file->rotation.rotated |= !error && state == XL_PATH_HAS_MOVED && file->rotation.compresses;
     if (error && is_deleted) {
         xl_sink_report(sink, XL_TO_THE_OTHERS, "reopen", error);
         return error;

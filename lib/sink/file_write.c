@@ -148,7 +148,7 @@ static int write_noted(struct xl_sink *sink, struct xl_attempt *attempt, struct 
             xl_sink_failed_in_log(sink, "sync", sync_error);
     }
     if (file->rotates)
-        xl_retention_note_write(file);
+        xl_retention_note_write(file, attempt->role);
     return 0;
 }
 
@@ -169,14 +169,7 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
         run = xl_run_lines(run, PIPE_BUF);
     else if (file->rotates)
         run = xl_rotation_admit(sink, attempt->role, run);
-    if (XL_LIKELY(!file->rotation.compresses))
-        return write_noted(sink, attempt, burst, run);
-
-    error = xl_rotation_begin_write(sink, attempt->role);
-    if (!error)
-        error = write_noted(sink, attempt, burst, run);
-    xl_rotation_end_write(file);
-    return error;
+    return write_noted(sink, attempt, burst, run);
 }
 
 /*

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "buffer/registry.h"
+#include "encode/layout.h"
 #include "os/memory.h"
 #include "sink/sink.h"
 
@@ -86,9 +87,7 @@ static int open_sink(struct xl_sink *sink, enum destination destination, struct 
     if (!error)
         error = open_buffers(sink, wanted, settings);
     sink->route = route_of(sink);
-    const bool has_bsd_header =
-        destination == TO_SYSLOG && wanted->syslog.transport == XL_SYSLOG_UNIX;
-    sink->encoding = 4 * wanted->format + 2U * has_bsd_header + sink->destination.journal;
+    sink->encoding = 2 * wanted->format + sink->destination.journal;
     sink->fails_silently = sink->is_stderr || wanted->fails_silently;
     sink->is_unbuffered = settings->mode == XL_MODE_UNBUFFERED;
     if (error)
@@ -100,7 +99,9 @@ int xl_group_open(struct xl_sink *sinks, unsigned *count, struct xl_group group,
                   const struct xl_settings *settings)
 {
     const unsigned first = *count;
-    int error = 0;
+    /* First, so that a mistake leaves no file behind. */
+    struct xl_pattern pattern;
+    int error = group.wanted->pattern[0] ? xl_pattern_compile(&pattern, group.wanted->pattern) : 0;
     for (enum destination destination = 0; !error && destination < DESTINATIONS; destination++) {
         if (!sends_to(destination, group.wanted, group.callback))
             continue;

@@ -28,6 +28,9 @@ static struct replacement *under_way;
 static void mark_leaving(const struct xl_group *groups, size_t count)
 {
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
+        /* Its successor has to hear of the last lines' fate. */
+        if (sink->kind->confirm)
+            sink->kind->check(sink);
         sink->is_leaving = true;
         for (size_t i = 0; i < count; i++)
             sink->is_leaving &= groups[i].key != sink->group || groups[i].wanted;
@@ -62,6 +65,11 @@ static bool is_same_kind(const struct xl_sink *a, const struct xl_sink *b)
     return strcmp(a->kind->name, b->kind->name) == 0;
 }
 
+static bool is_same_place(const struct xl_sink *a, const struct xl_sink *b)
+{
+    return is_same_kind(a, b) && strcmp(a->name, b->name) == 0;
+}
+
 static struct xl_sink *find_successor(struct replacement *replacement, const struct xl_sink *old,
                                       bool of_its_kind)
 {
@@ -87,19 +95,18 @@ static void move_line(struct xl_sink *old, struct xl_sink *sink, struct xl_run l
         xl_sink_add_unreported(sink, XL_LOST_STALLED, xl_run_count(line));
         return;
     }
-    const bool is_same_place = is_same_kind(old, sink) && strcmp(old->name, sink->name) == 0;
     const uint32_t start = xl_line_start(line.buffer, line.from.lines);
-    if (is_same_place)
+    if (is_same_place(old, sink))
         sink->mid_line |= line.from.bytes != start;
     else
         line.from.bytes = start;
 
     struct xl_span text = xl_run_text(line);
-    if (is_same_place || (is_same_kind(old, sink) && old->encoding == sink->encoding)) {
+    if (is_same_place(old, sink) || (is_same_kind(old, sink) && old->encoding == sink->encoding)) {
         xl_sink_load(sink, text, tag);
         return;
     }
-    text = old->kind->text_of ? old->kind->text_of(old, text)
+    text = old->kind->to_text ? old->kind->to_text(line.buffer->data + start, text.size)
                               : (struct xl_span){text.data, text.size - 1};
     xl_sink_put_text(sink, buffer, text, tag);
 }
@@ -125,6 +132,8 @@ static void hand_over(struct xl_sink *old, struct xl_sink *sink)
     sink->batch_lines = old->batch_lines;
     sink->older_lines = old->older_lines;
     sink->asked = old->asked;
+    if (sink->kind->succeed && is_same_place(old, sink))
+        sink->kind->succeed(sink, old);
 }
 
 /* Sinks of the same kind pair off first. */

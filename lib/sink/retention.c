@@ -44,13 +44,13 @@ int xl_retention_start(struct xl_file *file, const struct xl_sink_settings *want
     retention->most_unpruned = 1;
     retention->is_first = true;
     /* The last process may have rotated and then met a full disk, which is to cost no archive. */
-    retention->spares_newest = file->size == 0;
+    archives->spares_newest = file->size == 0;
     xl_table.housekeeping_is_due = true;
     return 0;
 }
 
 /* Archives go only once the new file has taken lines, so a full disk costs none. */
-void xl_retention_note_write(struct xl_file *file)
+void xl_retention_note_write(struct xl_file *file, enum xl_role role)
 {
     struct xl_retention *const retention = &file->retention;
     const int64_t expiry = atomic_load_explicit(&retention->next_expiry, memory_order_relaxed);
@@ -62,6 +62,19 @@ void xl_retention_note_write(struct xl_file *file)
         atomic_exchange(&retention->has_spared, false) || file->rotation.rotated;
     file->rotation.rotated = false;
     xl_table.housekeeping_is_due = true;
+    /* One pass can fill many files. */
+    if (retention->max_total && role == XL_PRIMARY)
+        xl_table_housekeep_now();
+}
+
+/* A process that has not logged since another one rotated the file has kept that archive plain. */
+void xl_retention_check(struct xl_sink *sink)
+{
+    struct xl_file *const file = sink->state;
+    if (XL_LIKELY(!file->rotation.compresses) || !file->retention.is_closing || !*sink->asked)
+        return;
+    if (xl_file_check(sink, XL_PRIMARY) == 0 && file->size > 0)
+        xl_retention_note_write(file, XL_PRIMARY);
 }
 
 static bool has_limit(const struct xl_retention *retention)
@@ -82,7 +95,7 @@ static bool pruning_is_due(const struct xl_retention *retention)
            (retention->most_unpruned == 1 || xl_monotonic() >= retention->not_before);
 }
 
-/* Returns whether a plain archive is left. */
+/* Returns whether the compressor has anything to do. */
 static bool prune(struct xl_sink *sink)
 {
     struct xl_file *const file = sink->state;
@@ -94,31 +107,44 @@ static bool prune(struct xl_sink *sink)
         most = XL_MIN(most, XL_MAX(retention->max_total / RESERVE_SHARE / limit, 1));
         retention->archives.room = retention->max_total - limit * most;
     }
-    struct xl_pruning pruning = {.spares_newest = retention->is_first && retention->spares_newest};
+    /* What is about to shrink is not to push out older archives: the compressor prunes again. */
+    const uint64_t room = retention->archives.room;
+    const bool is_lenient =
+        retention->max_total && file->rotation.compresses && retention->unpruned > 0;
+    if (is_lenient)
+        retention->archives.room += limit;
+    struct xl_pruning pruning;
     const int64_t started = xl_monotonic();
     const int error = xl_archives_prune(&retention->archives, &pruning);
+    retention->archives.room = room;
     if (error)
         xl_sink_failed_in_log(sink, "delete the archives of", error);
 
-    retention->has_spared = pruning.spares_newest && pruning.kept > 0;
+    retention->has_spared = retention->archives.spares_newest && pruning.kept > 0;
     retention->kept = pruning.kept;
     retention->most_unpruned = (unsigned)most;
     retention->not_before = started + (xl_monotonic() - started) * TIME_SHARE;
     retention->next_expiry = pruning.next_expiry == XL_NEVER ? 0 : pruning.next_expiry;
     retention->unpruned = 0;
-    return pruning.kept_plain;
+    return pruning.kept_plain || is_lenient;
 }
 
-static void compression_failed(const struct xl_archives *archives, int error)
+static bool compression_done(struct xl_archives *archives, int error)
 {
+    bool prunes = false;
     xl_lock(XL_LOCK_HOUSEKEEPING);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         const struct xl_file *const file = sink->state;
-        if (xl_sink_can(sink, XL_READS_BACK) &&
-            xl_archives_are_same(&file->retention.archives, archives))
+        if (!xl_sink_can(sink, XL_READS_BACK) ||
+            !xl_archives_are_same(&file->retention.archives, archives))
+            continue;
+        if (error)
             xl_sink_failed_in_log(sink, "compress the archives of", error);
+        *archives = file->retention.archives;
+        prunes = has_limit(&file->retention);
     }
     xl_unlock(XL_LOCK_HOUSEKEEPING);
+    return prunes;
 }
 
 void xl_retention_run(struct xl_sink *sink)
@@ -130,6 +156,7 @@ void xl_retention_run(struct xl_sink *sink)
     retention->archives.place = (struct xl_inode){retention->device, retention->inode};
     const unsigned added = atomic_exchange(&retention->new_archives, 0);
     retention->unpruned += added;
+    retention->archives.spares_newest &= added == 0;
     bool has_plain = added > 0;
     if (retention->is_first)
         has_plain = prune(sink);
@@ -138,7 +165,7 @@ void xl_retention_run(struct xl_sink *sink)
     retention->is_first = false;
 
     const int error = has_plain && file->rotation.compresses
-                          ? xl_compression_request(&retention->archives, compression_failed)
+                          ? xl_compression_request(&retention->archives, compression_done)
                           : 0;
     if (error)
         xl_sink_failed_in_log(sink, "compress the archives of", error);

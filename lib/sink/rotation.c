@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "os/deadlines.h"
@@ -40,6 +39,7 @@ static int follow_links(struct xl_file *file)
         if (result <= 0)
             return result;
         xl_file_note_directory(file);
+        file->rotation.last.stamp = 0;
     }
     return -ELOOP;
 }
@@ -55,8 +55,7 @@ static bool is_redirected(const char *path)
 int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wanted)
 {
     struct xl_file *const file = sink->state;
-    if ((!wanted->rotate && wanted->every == XL_PERIOD_NONE && !wanted->max_total) ||
-        is_redirected(wanted->path))
+    if (!xl_sink_settings_rotate(wanted) || is_redirected(wanted->path))
         return 0;
     if (file->host_fd >= 0 || !file->descriptor.regular)
         return xl_fail(-EINVAL, "Cannot rotate '%s', which is not a regular file.", wanted->path);
@@ -77,6 +76,8 @@ int xl_rotation_start(struct xl_sink *sink, const struct xl_sink_settings *wante
     rotation->every = wanted->every;
     rotation->time = wanted->time;
     file->rotates = true;
+    if (rotation->compresses)
+        xl_file_lock_shared(file);
     sink->splits_minutes = wanted->every != XL_PERIOD_NONE;
     return xl_retention_start(file, wanted);
 }
@@ -121,19 +122,38 @@ static int lock_file(const struct xl_file *file, short type)
     return XL_SYS(fcntl(file->descriptor.fd, F_SETLK, &lock)) < 0 ? -errno : 0;
 }
 
-static int find_last_stamp(struct xl_rotation *rotation, int directory, const char *name)
+static int find_last_archive(struct xl_rotation *rotation, int directory, const char *name)
 {
     struct xl_listing *const listing = &rotation->listing;
     listing->fd = directory;
     listing->at = listing->size = 0;
     XL_STEP("archives: listing");
-    int64_t last = 1;
+    struct xl_archive last = {1, XL_PLAIN};
     struct xl_archive other;
     for (const char *entry; (entry = xl_next_file(listing));)
-        if (xl_archive_parse(entry, name, &other))
-            last = XL_MAX(last, other.stamp);
-    rotation->last_stamp = listing->error ? 0 : last;
+        if (xl_archive_parse(entry, name, &other) && other.form != XL_PARTIAL &&
+            other.stamp > last.stamp)
+            last = other;
+    rotation->last = listing->error ? (struct xl_archive){0} : last;
     return listing->error;
+}
+
+/* A kill between a rename and the next open leaves no file to take the mode from. */
+void xl_rotation_find_access(struct xl_file *file)
+{
+    if (xl_inode_at(file->path).number)
+        return;
+    const int directory = XL_SYS(open(file->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (directory < 0)
+        return;
+    char name[NAME_MAX + 1];
+    struct stat status = {0};
+    if (find_last_archive(&file->rotation, directory, name_of(file)) == 0) {
+        xl_archive_name(name, name_of(file), file->rotation.last);
+        file->has_access = XL_SYS(fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW)) == 0;
+        file->access = xl_access_of(&status);
+    }
+    XL_SYS_SURE(close(directory));
 }
 
 /* Renames the file. The present is later than any other process's stamp, but the past may not be.
@@ -143,20 +163,20 @@ static int add_archive(struct xl_rotation *rotation, int directory, const char *
     const int64_t now = xl_wall();
     const int64_t wall = is_other_period(rotation, now) ? rotation->latest : now;
     int64_t stamp = xl_archive_stamp(rotation->time, wall);
-    const bool is_past = wall != now || stamp <= rotation->last_stamp;
-    if (!rotation->last_stamp || (rotation->has_followed && is_past)) {
-        const int error = find_last_stamp(rotation, directory, name);
+    const bool is_past = wall != now || stamp <= rotation->last.stamp;
+    if (!rotation->last.stamp || (rotation->has_followed && is_past)) {
+        const int error = find_last_archive(rotation, directory, name);
         if (error)
             return error;
     }
     char archive[NAME_MAX + 1];
-    stamp = XL_MAX(stamp, rotation->last_stamp + 1);
+    stamp = XL_MAX(stamp, rotation->last.stamp + 1);
     do
         xl_archive_name(archive, name, (struct xl_archive){stamp++, XL_PLAIN});
     while (XL_SYS(fstatat(directory, archive, &(struct stat){0}, AT_SYMLINK_NOFOLLOW)) == 0);
     if (XL_SYS(renameat(directory, name, directory, archive)) < 0)
         return -errno;
-    rotation->last_stamp = stamp - 1;
+    rotation->last.stamp = stamp - 1;
     return 0;
 }
 
@@ -229,29 +249,4 @@ struct xl_run xl_rotation_admit(struct xl_sink *sink, enum xl_role role, struct 
     if (wall && (file->size == 0 || wall > rotation->latest))
         rotation->latest = wall;
     return xl_run_lines(run, room_left(file));
-}
-
-/*
- * Another process may rotate the file after the check, and compress it before the write. So the
- * path is looked at again under a shared flock, which the compressor waits for.
- */
-int xl_rotation_begin_write(struct xl_sink *sink, enum xl_role role)
-{
-    struct xl_file *const file = sink->state;
-    for (;;) {
-        XL_SYS_SURE(flock(file->descriptor.fd, LOCK_SH | LOCK_NB));
-        if (sink->mid_line || xl_file_path_state(file) != XL_PATH_HAS_MOVED)
-            return 0;
-        const ino_t inode = file->descriptor.inode;
-        xl_rotation_end_write(file);
-        file->next_check = 0;
-        const int error = xl_file_check(sink, role);
-        if (error || file->descriptor.inode == inode)
-            return error;
-    }
-}
-
-void xl_rotation_end_write(const struct xl_file *file)
-{
-    XL_SYS_SURE(flock(file->descriptor.fd, LOCK_UN));
 }

@@ -41,21 +41,34 @@ struct xl_sink_kind {
                     const struct xl_line *line, char *out);
     /* Copies a line that another sink encoded, cut to what the sink takes and to `room`. */
     char *(*load)(const struct xl_sink *sink, struct xl_span line, char *out, size_t room);
-    /* Looks for late failures of what has been sent. In the primary role, with nothing pending. */
+    /* Does what is left after sending, such as looking for late failures. In the primary role, with
+     * nothing pending. */
     void (*check)(struct xl_sink *sink);
     /* Hears that the rest of a line that was sent in part will not follow. */
     void (*cut)(struct xl_sink *sink);
     int (*sync)(struct xl_sink *sink);
-    /* Runs outside the drain, once `housekeeping_is_due` has been set. */
+    /* Runs in ordinary code, once `housekeeping_is_due` has been set. */
     void (*housekeep)(struct xl_sink *sink);
     /* Waits for work that it does in the background. Outside the drain, after open and at close. */
     void (*await)(struct xl_sink *sink, bool is_closing);
-    /* For a kind whose lines are not text: the part of one that another kind could show. */
-    struct xl_span (*text_of)(const struct xl_sink *sink, struct xl_span line);
+    /* Waits, outside the drain, to hear that what was sent has arrived. `check` says if not. */
+    void (*confirm)(struct xl_sink *sink);
+    /* Takes over the connection of the sink that it replaces, which has the same destination. */
+    void (*succeed)(struct xl_sink *sink, struct xl_sink *old);
+    /* For a kind whose lines are not text: rewrites one as that, in place. */
+    struct xl_span (*to_text)(char *line, size_t size);
     void (*forked)(struct xl_sink *sink);
 };
 
 enum { XL_FRAMING_SIZE = 512, XL_SINK_NAME_SIZE = 320, XL_REPORT_SIZE = XL_SINK_NAME_SIZE + 128 };
+
+/* When each of a sink's latest kinds of failure may be told again. */
+struct xl_limiter {
+    struct {
+        const char *_Atomic action;
+        _Atomic int64_t next;
+    } recent[4];
+};
 
 /* A notice of a failure, which waits for the sink's next write. */
 struct xl_report {
@@ -107,8 +120,8 @@ struct xl_sink {
     _Atomic uint64_t reported[XL_CAUSES];
     _Atomic bool has_unreported; /* a hint that the two may differ, or that a report waits */
     int last_error;
-    _Atomic int64_t next_complaint;
-    _Atomic int64_t next_report;
+    struct xl_limiter complaints; /* on stderr */
+    struct xl_limiter reports;    /* in the log */
     bool is_stderr;
     bool fails_silently; /* stderr is not told */
     bool is_leaving;     /* the sinks that are being opened will take its place */
@@ -186,7 +199,10 @@ void xl_sink_close(struct xl_sink *sink);
 /* table.c: once `xl_table.sinks` has this many, makes them the log's. */
 void xl_table_publish(unsigned count);
 
-/* Then decides about io_uring, unless it is in use and still suits. */
+/* For work that cannot wait until the drain is released. In a handler it does nothing. */
+void xl_table_housekeep_now(void);
+
+/* Decides about io_uring, unless it is in use and still suits. */
 void xl_table_consider_ring(const struct xl_settings *settings);
 
 /* Each kind's way to fill in a sink. 0, or a negative errno with a message. */
@@ -238,7 +254,7 @@ void xl_sink_forget_losses(struct xl_sink *sink);
 
 /*
  * Counts a failure to do `action`, a literal such as "write to". Keeps it for the next flush,
- * and says so on stderr at most once a minute.
+ * and says so on stderr at most once a minute for each action.
  */
 void xl_sink_failed(struct xl_sink *sink, const char *action, int error);
 

@@ -140,6 +140,9 @@ void xl_sinks_finish_housekeeping(void);
  */
 void xl_sinks_await(bool is_closing);
 
+/* The same before sinks are closed, for the peers that acknowledge. The next pass reports. */
+void xl_sinks_confirm(void);
+
 /* The first failure since the last call, as a negative errno with a message, or 0. Any thread. */
 int xl_sinks_take_error(void);
 

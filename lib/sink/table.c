@@ -85,6 +85,14 @@ static void housekeep(void)
     }
 }
 
+void xl_table_housekeep_now(void)
+{
+    if ((xl_context() & XL_IN_HANDLER) || !xl_lock_until(XL_LOCK_HOUSEKEEPING, XL_AT_ONCE))
+        return;
+    housekeep();
+    xl_unlock(XL_LOCK_HOUSEKEEPING);
+}
+
 /* With a deadline, it also waits for another thread's. A failed try leaves the work to that one. */
 void xl_sinks_housekeep(int64_t deadline)
 {
@@ -103,6 +111,13 @@ void xl_sinks_await(bool is_closing)
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
         if (sink->kind->await)
             sink->kind->await(sink, is_closing);
+}
+
+void xl_sinks_confirm(void)
+{
+    for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++)
+        if (sink->kind->confirm && xl_table.overflow == XL_OVERFLOW_BLOCK)
+            sink->kind->confirm(sink);
 }
 
 void xl_sinks_finish_housekeeping(void)
@@ -201,7 +216,6 @@ void xl_sinks_forked(void)
     xl_table.housekeeping_is_due = xl_table.is_saving = false;
     xl_sinks_resume();
     xl_uring_forked();
-    xl_compression_forked();
     xl_streams_close(false);
     for (struct xl_sink *sink = xl_table.sinks; sink < xl_table_end(); sink++) {
         xl_buffer_clear(&sink->buffers[XL_PRIMARY]);
@@ -212,6 +226,7 @@ void xl_sinks_forked(void)
         if (sink->kind->forked)
             sink->kind->forked(sink);
     }
+    xl_compression_forked();
     memset(xl_table.lines_put, 0, sizeof xl_table.lines_put);
     xl_sinks_ask(XL_RECHECK);
 }

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "encode/encoder.h"
+#include "sink/collector/journal_entry.h"
 #include "spool/backlog.h"
 #include "spool/spool.h"
+#include "text/escape.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -89,14 +91,30 @@ static bool print_pending(struct printer *printer, const char *name, int fd)
     return !damage;
 }
 
-/* Its lines were encoded for their sink, and are printed as they are. */
+/* Only an entry for the journal has a newline before its end. False without memory. */
+static bool print_encoded(struct xl_span line)
+{
+    if (!memchr(line.data, '\n', line.size - 1)) {
+        fwrite(line.data, 1, line.size, stdout);
+        return true;
+    }
+    char *const room = malloc(line.size * XL_ESCAPE_GROWTH + XL_READ_SLACK);
+    if (!room)
+        return false;
+    const size_t size = xl_entry_to_text(memcpy(room, line.data, line.size), line.size).size;
+    printf("%.*s\n", (int)(xl_escape_in_place(room, size, XL_ESCAPE_TEXT) - room), room);
+    free(room);
+    return true;
+}
+
+/* Its lines were encoded for their sink, and are printed in that format. */
 static bool print_backlog(const char *name, int fd)
 {
     struct xl_backlog_reader reader;
-    const int error = xl_backlog_read(&reader, fd);
+    int error = xl_backlog_read(&reader, fd);
     struct xl_span line;
     for (unsigned level; !error && xl_backlog_next(&reader, &line, &level);)
-        fwrite(line.data, 1, line.size, stdout);
+        error = print_encoded(line) ? 0 : -ENOMEM;
     free(reader.bytes);
     if (error || reader.is_damaged)
         say(name, "%s",

@@ -63,6 +63,29 @@ Test(udp, close_waits_for_the_refusal_of_another_machine)
     cr_assert(EVENTUALLY(log_and_close() == -ECONNREFUSED));
 }
 
+Test(udp, a_socket_that_takes_nothing_holds_up_neither_callers_nor_the_file)
+{
+    capture_stderr();
+    open_log("file=%s syslog=udp:127.0.0.1:514 mode=unbuffered memory=16K", log_path());
+    fail_calls("sendmmsg", EAGAIN);
+    log_range(0, 0, 500, 40);
+    assert_complete(tally_file(log_path(), 1, 500));
+    remove_hooks();
+}
+
+Test(tcp, lines_that_waited_for_it_get_the_bsd_header_on_a_unix_socket)
+{
+    capture_stderr();
+    open_log("syslog=tcp:127.0.0.1:514 name=shop facility=local3 format=raw");
+    CROSSLOG_WARN("waited");
+    const int collector = listen_locally(SOCK_DGRAM);
+    assert_ok(crosslog_reconfigure(text_of("syslog=unix:%s", temp_path("socket"))));
+    const char *const message = receive(collector);
+    cr_assert(strncmp(message, "<156>", 5) == 0 && message[5] != '1', "%s", message);
+    assert_contains(message, text_of(" shop[%d]: 1 2", getpid()));
+    assert_ends_with(message, " - - waited");
+}
+
 static int option(int level, int name)
 {
     int value = 0;
@@ -128,6 +151,21 @@ Test(tcp, the_sink_gives_up_on_a_vanished_peer_when_the_kernel_has_no_limit)
     expect_report(listener);
 }
 
+Test(tcp, close_reports_what_a_vanished_peer_did_not_acknowledge)
+{
+    log_to_a_peer_that_vanishes();
+    xl_hooks.peer_silence_ns = -XL_STALL_LIMIT;
+    cr_assert_eq(crosslog_close(), -ETIMEDOUT);
+}
+
+Test(tcp, so_does_the_sink_that_takes_its_place)
+{
+    log_to_a_peer_that_vanishes();
+    xl_hooks.peer_silence_ns = -XL_STALL_LIMIT;
+    assert_ok(crosslog_reconfigure(text_of("syslog=none file=%s", log_path())));
+    cr_assert_str_eq(read_file(log_path(), NULL), "lost 3 lines: Connection timed out\n");
+}
+
 Test(tcp, a_collector_that_stops_reading_keeps_its_connection)
 {
     const struct endpoint endpoint = endpoint_at("127.0.0.1", 514);
@@ -149,6 +187,7 @@ Test(tcp, a_collector_that_stops_reading_keeps_its_connection)
     cr_assert(EVENTUALLY(is_acknowledged()));
     CROSSLOG_INFO("caught up");
     cr_assert_eq(option(IPPROTO_TCP, TCP_USER_TIMEOUT), 20000);
+    xl_hooks.peer_silence_ns = 0;
     assert_ok(crosslog_close());
     fclose(stream);
 }

@@ -1,5 +1,6 @@
 /* Collectors that go by a name, in a hosts file that the test changes. */
 #include <errno.h>
+#include <linux/filter.h>
 #include <unistd.h>
 
 #include "collectors/daemons.h"
@@ -95,6 +96,20 @@ Test(names, each_address_is_tried)
     CROSSLOG_INFO("found");
     expect_and_hang_up(listener, "found");
     cr_assert_str_eq(body_of(receive(collector)), "found");
+}
+
+Test(names, a_short_program_gets_past_an_address_that_is_silent)
+{
+    struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+    const struct sock_fprog program = {1, &drop};
+    MUST(setsockopt(listen_as("127.0.0.2", SOCK_STREAM), SOL_SOCKET, SO_ATTACH_FILTER, &program,
+                    sizeof program) == 0);
+    const int listener = listen_as("127.0.0.3", SOCK_STREAM);
+    set_hosts("127.0.0.2 logs.test\n127.0.0.3 logs.test\n");
+    open_log("syslog=tcp:logs.test:514 format=raw");
+    CROSSLOG_INFO("found");
+    assert_ok(crosslog_close());
+    expect_and_hang_up(listener, "found");
 }
 
 Test(names, lookups_back_off_however_often_the_program_flushes)

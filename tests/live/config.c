@@ -170,6 +170,66 @@ Test(config, half_a_file_waits_for_its_writer)
     }
 }
 
+static int watch_for_half(void *progress)
+{
+    sleep_ms(700);
+    MUST(level_is(CROSSLOG_LEVEL_DEBUG));
+    ++*(atomic_long *)progress;
+    return !EVENTUALLY(level_is(CROSSLOG_LEVEL_WARN));
+}
+
+Test(config, so_does_a_worker_that_is_forked_meanwhile)
+{
+    atomic_long *const progress = shared_counter();
+    open_with_config("level=debug", "");
+    const struct child writer = start_program(
+        ARGV("sh", "-c",
+             "exec >$0; echo level=error; until [ -e $1 ]; do sleep 0.01; done; echo level=warn",
+             config_path(), temp_path("go")));
+    assert_said("still being written");
+    const struct child worker = start_child(watch_for_half, progress);
+    cr_assert(EVENTUALLY(*progress == 1));
+    write_file(temp_path("go"), "");
+    assert_exited(finish_child(worker), 0);
+    assert_exited(finish_child(writer), 0);
+}
+
+static pthread_mutex_t callers_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_in_callback;
+
+static void take_callers_lock(void *unused, enum crosslog_level level, const char *line,
+                              size_t length)
+{
+    (void)unused, (void)level, (void)line, (void)length;
+    is_in_callback = true;
+    pthread_mutex_lock(&callers_lock);
+    pthread_mutex_unlock(&callers_lock);
+}
+
+static int end_at_once(void *unused)
+{
+    _exit(unused != NULL);
+}
+
+static int fork_while_a_callback_waits(void *unused)
+{
+    MUST(crosslog_add_callback(NULL, take_callers_lock, NULL) == 0);
+    open_with_config("level=info", "mode=background overflow=drop");
+    pthread_mutex_lock(&callers_lock);
+    write_file(config_path(), "level=debug");
+    MUST(EVENTUALLY(is_in_callback));
+    write_file(config_path(), "level=trace");
+    MUST(EVENTUALLY(level_is(CROSSLOG_LEVEL_TRACE)));
+    MUST(run_child(end_at_once, unused).code == 0);
+    pthread_mutex_unlock(&callers_lock);
+    return !EVENTUALLY(times_said("level=trace") == 1);
+}
+
+Test(config, a_callback_that_waits_for_a_caller_holds_up_no_fork)
+{
+    assert_exited(run_child(fork_while_a_callback_waits, NULL), 0);
+}
+
 Test(config, a_key_that_needs_a_restart_does_not_hold_up_the_others)
 {
     open_with_config("memory=2M", "");

@@ -117,6 +117,10 @@ Test(reconfigure, a_failure_changes_nothing)
                      cases[i].error, "%s", cases[i].settings);
         assert_contains(crosslog_error(), cases[i].cause);
     }
+    cr_assert_lt(
+        crosslog_reconfigure(text_of("file=%s format=text pattern={x}", temp_path("new/a"))), 0);
+    cr_assert_eq(crosslog_reconfigure(text_of("file=%s", temp_path("~/a"))), -ENOENT);
+    cr_assert(access(temp_path("new"), F_OK) < 0 && access(temp_path("~"), F_OK) < 0);
     assert_ok(crosslog_reconfigure("mode=background source=off"));
     cr_assert_eq(count_descriptors(getpid()), descriptors);
     CROSSLOG_DEBUG("hidden");
@@ -286,6 +290,19 @@ Test(reconfigure, a_collector_that_is_down_hands_its_lines_to_the_next)
     cr_assert_eq(count_containing(read_lines(log_path()), "crosslog:"), 0);
 }
 
+Test(reconfigure, a_collector_that_stays_keeps_its_connection)
+{
+    const int listener = listen_at_path(temp_path("socket"));
+    open_log("syslog=unix:%s", temp_path("socket"));
+    log_range(0, 0, 2, 40);
+    cr_assert_eq(unlink(temp_path("socket")), 0);
+    assert_ok(crosslog_reconfigure("format=json"));
+    log_range(0, 2, 4, 40);
+    assert_ok(crosslog_close());
+    copy_connections(listener, log_path());
+    assert_complete(tally_file(log_path(), 1, 4));
+}
+
 Test(reconfigure, lines_that_were_encoded_for_another_format_become_messages)
 {
     log_to_a_collector_that_is_down();
@@ -303,7 +320,9 @@ Test(reconfigure, a_journal_that_is_down_hands_over_its_messages)
     CROSSLOG_ERROR("two\nlines");
     assert_ok(crosslog_reconfigure(
         text_of("journal=off %s pattern='{level} {message}'", file_setting())));
-    cr_assert_str_eq(read_file(log_path(), NULL), "ERROR two\\nlines\n");
+    cr_assert_eq(count_lines(log_path()), 1);
+    assert_contains(read_file(log_path(), NULL), "ERROR two\\nlines PRIORITY=3 ");
+    assert_contains(read_file(log_path(), NULL), " CROSSLOG_TIME=2");
 }
 
 static int move_and_get_killed(void *drops_privileges)

@@ -51,6 +51,15 @@ Test(access, so_does_a_reopen_after_a_chmod_and_a_rename)
     cr_assert_str_eq(access_of_log(), before);
 }
 
+Test(access, a_missing_file_gets_the_mode_of_its_last_archive)
+{
+    make_log(0600, getuid(), getgid());
+    const char *const before = access_of_log();
+    cr_assert_eq(rename(log_path(), text_of("%s.2020-01-01T00-00-00.000000.gz", log_path())), 0);
+    open_log("rotate=1M");
+    cr_assert_str_eq(access_of_log(), before);
+}
+
 Test(access, root_keeps_the_owner_and_file_mode_comes_first)
 {
     require_root();
@@ -78,7 +87,7 @@ Test(access, another_group_does_not_get_the_old_ones_rights)
     cr_assert_str_eq(access_of_log(), "600 65534:65534");
 }
 
-Test(access, an_acl_is_kept)
+Test(access, an_acl_is_kept_and_none_is_gained)
 {
     require_program("setfacl");
     make_log(0600, getuid(), getgid());
@@ -87,4 +96,9 @@ Test(access, an_acl_is_kept)
     rotate("");
     assert_contains(run_program(ARGV("getfacl", "-pn", log_path())).out,
                     "user:65534:r--\ngroup::---\n");
+
+    assert_exited(run_program(ARGV("setfacl", "-b", log_path())), 0);
+    assert_exited(run_program(ARGV("setfacl", "-dm", "u:65534:r", temp_dir())), 0);
+    rotate("");
+    cr_assert_null(strstr(run_program(ARGV("getfacl", "-pn", log_path())).out, "65534"));
 }

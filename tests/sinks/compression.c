@@ -159,44 +159,59 @@ Test(compression, a_full_disk_leaves_the_plain_file_and_the_log_says_so)
 
 static atomic_long *stage;
 
-static void write_late(const char *step)
-{
-    if (strcmp(step, "sink: before write") != 0)
-        return;
-    *stage = 1;
-    MUST(EVENTUALLY(*stage == 2));
-}
-
-static int stall_between_check_and_write(void *unused)
+static int log_late_without_a_new_file(void *unused)
 {
     (void)unused;
-    open_log("mode=unbuffered rotate=1K compress=zstd");
-    xl_hooks.step = write_late;
+    fail_calls("open(file->path", EACCES);
+    MUST(EVENTUALLY(*stage == 1));
     log_range(1, 0, 1, 10);
-    remove_hooks();
-    return crosslog_close();
+    _exit(0);
 }
 
-static void release_the_writer(const char *step)
-{
-    if (strcmp(step, "compress: waiting") == 0)
-        *stage = 2;
-}
-
-Test(compression, a_late_write_of_another_process_is_in_the_archive)
+Test(compression, a_file_stays_plain_while_a_worker_could_write_to_it)
 {
     stage = shared_counter();
-    const struct child other = start_child(stall_between_check_and_write, NULL);
-    cr_assert(EVENTUALLY(*stage == 1));
-    xl_hooks.step = release_the_writer;
     open_log("mode=unbuffered rotate=1K compress=zstd");
+    const struct child worker = start_child(log_late_without_a_new_file, NULL);
+    log_range(0, 0, 20, 60);
+    assert_ok(crosslog_close());
+    cr_assert(count_plain() == 1 && count_matching("*.zst") > 0);
+    *stage = 1;
+    assert_exited(finish_child(worker), 0);
+    restart(text_of("%s rotate=1K compress=zstd", file_setting()));
+    cr_assert_eq(count_plain(), 0);
+    unpack("zstd", "zst");
+    cr_assert_eq(tally_log_files(2, 1).seen, 21);
+}
+
+static int exit_late(void *unused)
+{
+    return unused || !EVENTUALLY(*stage == 1);
+}
+
+Test(compression, the_last_process_to_let_go_of_an_archive_compresses_it)
+{
+    stage = shared_counter();
+    open_log("mode=unbuffered rotate=1K compress=zstd");
+    const struct child worker = start_child(exit_late, NULL);
     log_range(0, 0, 10, 60);
     assert_ok(crosslog_close());
-    *stage = 2;
-    assert_exited(finish_child(other), 0);
-    restart(text_of("%s rotate=1K compress=zstd", file_setting()));
+    *stage = 1;
+    assert_exited(finish_child(worker), 0);
+    cr_assert(count_plain() == 0 && count_matching("*.zst") == 1);
+}
+
+Test(compression, max_total_waits_for_an_archive_to_shrink)
+{
+    open_log("mode=buffered rotate=100K max_total=150K compress=zstd");
+    for (long round = 0; round < 4; round++) {
+        log_range(0, round * 900, (round + 1) * 900, 60);
+        assert_ok(crosslog_flush(-1));
+        cr_assert(EVENTUALLY(count_plain() == 0));
+    }
+    assert_ok(crosslog_close());
     unpack("zstd", "zst");
-    cr_assert_eq(tally_log_files(2, 1).seen, 11);
+    assert_complete(tally_log_files(1, 3600));
 }
 
 static int share_the_file(void *writer)

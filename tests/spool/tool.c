@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sinks/helpers.h"
 #include "spool/sample.h"
 #include "spool/victims.h"
 #include "support/support.h"
@@ -141,4 +142,17 @@ Test(spool_tool, the_example_gets_its_last_words_back)
     assert_exited(second, 0);
     assert_contains(second.out, "last words");
     assert_contains(second.out, RECOVERED);
+}
+
+Test(spool_tool, prints_a_journals_entry_as_one_line)
+{
+    capture_stderr();
+    const char *const directory = temp_path("backlog");
+    open_log("file=none journal=%s spool=%s", temp_path("nobody"), directory);
+    CROSSLOG_LOG_WITH(NULL, INFO, (crosslog_str("note", "a\nPRIORITY=0")), "two\nlines");
+    crosslog_close();
+    const struct child printed = run_program(ARGV(tool, directory));
+    cr_assert_eq(split_lines(printed.out).count, 1, "%s", printed.out);
+    assert_contains(printed.out, "two\\nlines PRIORITY=6 ");
+    assert_contains(printed.out, " NOTE=a\\nPRIORITY=0\n");
 }

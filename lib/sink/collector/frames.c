@@ -82,14 +82,15 @@ int xl_check_tcp(struct xl_sender *sender, int fd)
         return -ECONNRESET;
     if (size < 0 && errno != EAGAIN && errno != EINTR)
         return -errno;
+    if (sender->has_vanished)
+        return -ETIMEDOUT;
     const int64_t now = xl_monotonic();
     if (now < sender->connection.next_check)
         return 0;
     sender->connection.next_check = now + XL_PEER_CHECK_INTERVAL;
-    /* After close there is nobody left to report it. */
-    const int64_t limit = sender->is_closing ? XL_STALL_LIMIT : XL_PEER_SILENCE_LIMIT;
     const int64_t silence = sender->peer.proven ? xl_tcp_silence(fd) : 0;
-    return silence > 0 && silence >= limit + XL_OFFSET(peer_silence_ns) ? -ETIMEDOUT : 0;
+    return silence > 0 && silence >= XL_PEER_SILENCE_LIMIT + XL_OFFSET(peer_silence_ns) ? -ETIMEDOUT
+                                                                                        : 0;
 }
 
 static void limit_delivery(struct xl_connection *connection, int fd)

@@ -153,16 +153,37 @@ static struct xl_span take_value(struct xl_span *entry)
     return (struct xl_span){xl_span_take(entry, size + 1).data, size};
 }
 
-struct xl_span xl_entry_message(struct xl_span entry)
+static size_t message_size(struct xl_span entry)
 {
-    return take_value(&entry);
+    return take_value(&entry).size;
+}
+
+/* A field is no longer as text than it was, and the message's name leaves room to start with. */
+struct xl_span xl_entry_to_text(char *entry, size_t size)
+{
+    struct xl_span rest = {entry, size};
+    const struct xl_span message = take_value(&rest);
+    char *out = (char *)memmove(entry, message.data, message.size) + message.size;
+    while (rest.size > 0) {
+        struct xl_span name = {rest.data, 0};
+        const struct xl_span value = take_value(&rest);
+        while (name.data + name.size < value.data && !strchr("=\n", name.data[name.size]))
+            name.size++;
+        if (out >= name.data || name.data + name.size == value.data)
+            break;
+        *out++ = ' ';
+        out = (char *)memmove(out, name.data, name.size) + name.size;
+        *out++ = '=';
+        out = (char *)memmove(out, value.data, value.size) + value.size;
+    }
+    return xl_span_between(entry, out);
 }
 
 char *xl_entry_copy(char *out, const struct xl_entry_settings *settings, struct xl_span entry,
                     size_t room)
 {
     const char *const limit = out + room;
-    if (entry.size <= room && xl_entry_message(entry).size <= settings->max_message)
+    if (entry.size <= room && message_size(entry) <= settings->max_message)
         return xl_put(out, entry);
     out = put_message(out, take_value(&entry), false, XL_MIN(settings->max_message, room / 2));
     size_t left_out = 0;

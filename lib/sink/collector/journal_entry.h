@@ -23,8 +23,10 @@ enum { XL_ENTRY_ROOM = 1024 * 160 };
 char *xl_entry_put(char *out, const struct xl_entry_settings *settings,
                    const struct xl_encoder *encoder, const struct xl_line *line);
 
-/* These two take any bytes, such as those of a backlog file. */
-struct xl_span xl_entry_message(struct xl_span entry);
+/* The rest takes any bytes, such as those of a backlog file. */
+
+/* Rewrites an entry, in place, as its message and then " NAME=value" for each field, unescaped. */
+struct xl_span xl_entry_to_text(char *entry, size_t size);
 
 /* Copies an entry, with its message cut and its last fields left out if it exceeds the room. */
 char *xl_entry_copy(char *out, const struct xl_entry_settings *settings, struct xl_span entry,

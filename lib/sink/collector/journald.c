@@ -18,12 +18,6 @@ static char *encode_entry(const struct xl_sink *sink, struct xl_encoder *encoder
     return xl_entry_put(out, &journald->settings, encoder, line);
 }
 
-static struct xl_span text_of(const struct xl_sink *sink, struct xl_span line)
-{
-    (void)sink;
-    return xl_entry_message(line);
-}
-
 static char *load(const struct xl_sink *sink, struct xl_span line, char *out, size_t room)
 {
     const struct journald *const journald = sink->state;
@@ -33,7 +27,7 @@ static char *load(const struct xl_sink *sink, struct xl_span line, char *out, si
 static const struct xl_sink_kind kind = {
     .name = "journal",
     .encode = encode_entry,
-    .text_of = text_of,
+    .to_text = xl_entry_to_text,
     .load = load,
     XL_SENDER_KIND(XL_HOLDS_UP_DRAIN),
 };
@@ -57,6 +51,6 @@ int xl_journald_open(struct xl_sink *sink, const struct xl_sink_settings *wanted
     journald->sender.protocol = XL_JOURNALD;
     const int error = xl_peer_add_path(&journald->sender.peer, wanted->journal, SOCK_DGRAM);
     if (!error)
-        xl_sender_start(&journald->sender);
+        xl_sender_start(sink);
     return error;
 }

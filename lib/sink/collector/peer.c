@@ -84,7 +84,9 @@ static int start_connecting(struct xl_peer *peer)
     if (error)
         return error;
     set_options(peer, xl_fd_number(&peer->socket), address);
-    peer->give_up = xl_after(XL_CONNECT_LIMIT);
+    /* A silent address must not take all the time that a short program has. */
+    const bool has_untried = !peer->pause && peer->current + 1 < peer->addresses.count;
+    peer->give_up = xl_after(has_untried ? XL_FIRST_CONNECT_LIMIT : XL_CONNECT_LIMIT);
     const struct sockaddr *const target = (const struct sockaddr *)&address->storage;
     if (XL_SYS(connect(xl_fd_number(&peer->socket), target, address->size)) == 0)
         return 0;

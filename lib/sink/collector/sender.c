@@ -6,12 +6,17 @@
 #include "buffer/thread.h"
 #include "os/deadlines.h"
 #include "os/signals.h"
+#include "os/socket.h"
 
 /* A round of the addresses, after the socket that there was. */
 enum { SOCKETS_PER_ATTEMPT = XL_LENGTH(((struct xl_addresses *)0)->at) + 1 };
 
-void xl_sender_start(struct xl_sender *sender)
+void xl_sender_start(struct xl_sink *sink)
 {
+    struct xl_sender *const sender = sink->state;
+    for (const struct xl_sink *old = xl_table.sinks; old < xl_table_end(); old++)
+        if (old->is_leaving && old->group == sink->group && strcmp(old->name, sink->name) == 0)
+            return;
     if (sender->peer.addresses.count > 0)
         (void)xl_peer_connect(&sender->peer);
     sender->peer.retry = 0;
@@ -24,6 +29,7 @@ void xl_sender_hang_up(struct xl_sink *sink)
     xl_fd_close(&sender->peer.socket);
     sender->peer.proven = false;
     sender->connection = (struct xl_connection){0};
+    sender->has_vanished = false;
     sink->mid_line = false;
 }
 
@@ -156,6 +162,49 @@ void xl_sender_await(struct xl_sink *sink, bool is_closing)
     sender->is_closing = is_closing;
     if (sender->peer.lookup)
         xl_lookup_await(sender->peer.lookup, is_closing);
+}
+
+/* The drain may close the socket meanwhile. A look at another by its number does no harm. */
+void xl_sender_confirm(struct xl_sink *sink)
+{
+    struct xl_sender *const sender = sink->state;
+    const int fd = xl_fd_number(&sender->peer.socket);
+    if (sender->protocol != XL_TCP_SYSLOG || !xl_fd_is_ours(&sender->peer.socket))
+        return;
+    const int64_t started = xl_monotonic();
+    for (int64_t waited = 0; xl_tcp_owes_answer(fd, waited); waited = xl_monotonic() - started) {
+        if (waited >= XL_STALL_LIMIT + XL_OFFSET(peer_silence_ns)) {
+            sender->has_vanished = xl_fd_number(&sender->peer.socket) == fd;
+            sender->check_is_due = true;
+            return;
+        }
+        xl_sleep(XL_POLL_INTERVAL);
+    }
+}
+
+static size_t first_pending_size(struct xl_sink *sink)
+{
+    const struct xl_run run = xl_buffer_pending(&sink->buffers[XL_PRIMARY]);
+    return xl_run_is_empty(run) ? 0 : xl_run_text(xl_run_first(run)).size;
+}
+
+/* The process may no longer be able to reach the socket's path, or to resolve the name. */
+void xl_sender_succeed(struct xl_sink *sink, struct xl_sink *old)
+{
+    struct xl_sender *const sender = sink->state;
+    struct xl_sender *const previous = old->state;
+    struct xl_lookup *const unused = sender->peer.lookup;
+    const int send_buffer = sender->peer.send_buffer;
+    xl_fd_close(&sender->peer.socket);
+    memcpy(sender, previous, sizeof *sender);
+    sender->peer.send_buffer = send_buffer;
+    previous->peer.socket.number = 0;
+    previous->peer.lookup = unused;
+    sink->is_resolving = sender->peer.awaits_lookup;
+    sink->mid_line = old->mid_line;
+    /* A frame that has begun can go on only if it has not been cut. */
+    if (sink->mid_line && first_pending_size(sink) != first_pending_size(old))
+        xl_sender_hang_up(sink);
 }
 
 /* A Unix datagram socket is safe to share, and its path may be out of the child's reach. */

@@ -42,13 +42,14 @@ struct xl_sender {
     _Atomic bool sending;
     _Atomic bool is_closing;
     _Atomic bool check_is_due;
+    _Atomic bool has_vanished;         /* as xl_sender_confirm() has found */
     struct xl_send_arguments calls[2]; /* by role */
     /* The latest frames over TCP: each one's size, above a bit that is clear for a notice. */
     uint32_t frame_sizes[XL_REMEMBERED_FRAMES];
 };
 
 /* Connects now, in case the host changes its root. A collector that is down is no failure. */
-void xl_sender_start(struct xl_sender *sender);
+void xl_sender_start(struct xl_sink *sink);
 
 /* The hooks of xl_sink_kind. */
 int xl_sender_send(struct xl_sink *sink, struct xl_attempt *attempt);
@@ -57,13 +58,15 @@ void xl_sender_hang_up(struct xl_sink *sink);
 void xl_sender_housekeep(struct xl_sink *sink);
 void xl_sender_await(struct xl_sink *sink, bool is_closing);
 void xl_sender_forked(struct xl_sink *sink);
+void xl_sender_confirm(struct xl_sink *sink);
+void xl_sender_succeed(struct xl_sink *sink, struct xl_sink *old);
 void xl_sender_close(struct xl_sink *sink);
 
 #define XL_SENDER_KIND(more)                                                                       \
     .capabilities = XL_RUNS_IN_HANDLER | XL_TAKES_CALLBACK_LINES | XL_HAS_PEER | (more),           \
     .send = xl_sender_send, .check = xl_sender_check, .cut = xl_sender_hang_up,                    \
     .housekeep = xl_sender_housekeep, .await = xl_sender_await, .forked = xl_sender_forked,        \
-    .close = xl_sender_close
+    .confirm = xl_sender_confirm, .succeed = xl_sender_succeed, .close = xl_sender_close
 
 /* The rest is for sender.c. Each sender gives 0 when nothing is pending, or a negative errno. */
 

@@ -55,13 +55,17 @@ static struct xl_span after_header(struct xl_span line)
     return xl_span_after(text, is_marked ? mark.size : 0);
 }
 
-static char *load(const struct xl_sink *sink, struct xl_span line, char *out, size_t room)
+static char *load(const struct xl_sink *sink, struct xl_span line, char *start, size_t room)
 {
     const struct syslog *const syslog = sink->state;
-    const struct xl_span text = after_header(line);
-    const struct xl_span header = xl_span_between(line.data, text.data);
-    const size_t limit = XL_MIN(syslog->max_frame, room - 1) - header.size;
-    return xl_put(xl_cut_line(xl_put(out, header), text, limit), XL_SPAN("\n"));
+    struct xl_span text = after_header(line);
+    char *out = xl_syslog_header_convert(start, &syslog->header, &line);
+    if (out == start)
+        out = xl_put(out, xl_span_between(line.data, text.data));
+    else
+        text = xl_span_between(line.data, text.data + text.size);
+    const size_t limit = XL_MIN(syslog->max_frame, room - 1) - (size_t)(out - start);
+    return xl_put(xl_cut_line(out, text, limit), XL_SPAN("\n"));
 }
 
 #define SYSLOG_KIND(more)                                                                          \
@@ -69,7 +73,7 @@ static char *load(const struct xl_sink *sink, struct xl_span line, char *out, si
 
 /* Callers never wait for a remote collector. */
 static const struct xl_sink_kind kind = {SYSLOG_KIND(XL_HOLDS_UP_DRAIN)};
-static const struct xl_sink_kind tcp_kind = {SYSLOG_KIND(0)};
+static const struct xl_sink_kind remote_kind = {SYSLOG_KIND(0)};
 
 static void name_sink(struct xl_sink *sink, const struct xl_syslog_settings *wanted)
 {
@@ -102,7 +106,7 @@ int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
     struct syslog *const syslog = XL_ALLOC(calloc(1, sizeof *syslog));
     if (!syslog)
         return xl_fail(-ENOMEM, "There is no memory for a syslog sink.");
-    sink->kind = wanted->syslog.transport == XL_SYSLOG_TCP ? &tcp_kind : &kind;
+    sink->kind = wanted->syslog.transport == XL_SYSLOG_UNIX ? &kind : &remote_kind;
     sink->state = syslog;
     /* The header has the time and the level. A message of syslog(3) goes as it is. */
     sink->pattern =
@@ -119,6 +123,6 @@ int xl_syslog_open(struct xl_sink *sink, const struct xl_sink_settings *wanted,
     const int error = set_up_sender(syslog, &wanted->syslog);
     sink->is_resolving = syslog->sender.peer.awaits_lookup;
     if (!error)
-        xl_sender_start(&syslog->sender);
+        xl_sender_start(sink);
     return error;
 }

@@ -3,7 +3,9 @@
 #include <sys/utsname.h>
 
 #include "encode/encoder.h"
+#include "os/process.h"
 #include "os/sys.h"
+#include "os/time.h"
 #include "text/scan.h"
 #include "text/time.h"
 
@@ -91,4 +93,22 @@ char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
     out = xl_put(xl_put(out, xl_span_of(header->host)), XL_SPAN(" "));
     out = xl_put(put_field(out, tag, XL_NAME_SIZE - 1), XL_SPAN(" "));
     return xl_put(xl_put_unsigned(out, line->origin->pid), XL_SPAN(" - - "));
+}
+
+char *xl_syslog_header_convert(char *out, const struct xl_syslog_header *header,
+                               struct xl_span *message)
+{
+    const char *const bracket = memchr(message->data, '>', xl_syslog_header_size(*message));
+    if (!bracket || (bracket[1] != '1') == header->is_bsd)
+        return out;
+    unsigned priority = 0;
+    for (const char *digit = message->data + 1; digit < bracket; digit++)
+        priority = priority * 10 + (*digit & 0xfU);
+    priority &= (unsigned)XL_PRIORITY_FACILITY | XL_PRIORITY_SEVERITY;
+    const struct xl_source source = {
+        .priority = (uint16_t)(priority | XL_PRIORITY_GIVEN | XL_PRIORITY_HAS_FACILITY)};
+    const struct xl_origin origin = {.pid = xl_pid()};
+    *message = xl_span_between(bracket + 1, message->data + message->size);
+    return xl_syslog_header_put(
+        out, header, &(struct xl_line){.wall = xl_wall(), .source = &source, .origin = &origin});
 }

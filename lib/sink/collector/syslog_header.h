@@ -32,3 +32,10 @@ size_t xl_syslog_header_size(struct xl_span message);
 /* Returns the end. */
 char *xl_syslog_header_put(char *out, const struct xl_syslog_header *header,
                            const struct xl_line *line);
+
+/*
+ * For a message whose header has the other form: puts one of this form with the same priority, and
+ * takes that priority off the message. The old header's rest stays as text, since it has the time.
+ */
+char *xl_syslog_header_convert(char *out, const struct xl_syslog_header *header,
+                               struct xl_span *message);

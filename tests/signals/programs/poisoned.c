@@ -24,7 +24,8 @@ static const char safe[] =
     " stat strchr strcmp strcspn strlen strncmp strnlen strrchr unlink unlinkat write"
     /* Bare system calls that POSIX does not list. */
     " dup3 flock getrlimit mmap mprotect munmap nanosleep pipe2 prctl pread pwrite sendmmsg"
-    " fgetxattr fsetxattr fstatfs mremap pwritev sigaltstack sigtimedwait syscall writev"
+    " fgetxattr fremovexattr fsetxattr fstatfs mremap pwritev sigaltstack sigtimedwait syscall "
+    "writev"
     /* Free of locks and allocation in glibc; backtrace() is once it has been called. */
     " __errno_location __sigsetjmp _dl_find_object backtrace bcmp mempcpy memrchr"
     " pthread_setcancelstate strerrordesc_np ";
