@@ -89,8 +89,7 @@ int xl_check_tcp(struct xl_sender *sender, int fd)
         return 0;
     sender->connection.next_check = now + XL_PEER_CHECK_INTERVAL;
     const int64_t silence = sender->peer.proven ? xl_tcp_silence(fd) : 0;
-    return silence > 0 && silence >= XL_PEER_SILENCE_LIMIT + XL_OFFSET(peer_silence_ns) ? -ETIMEDOUT
-                                                                                        : 0;
+    return silence > XL_PEER_SILENCE_LIMIT + XL_OFFSET(peer_silence_ns) ? -ETIMEDOUT : 0;
 }
 
 static void limit_delivery(struct xl_connection *connection, int fd)

@@ -103,7 +103,7 @@ char *xl_syslog_header_convert(char *out, const struct xl_syslog_header *header,
         return out;
     unsigned priority = 0;
     for (const char *digit = message->data + 1; digit < bracket; digit++)
-        priority = priority * 10 + (*digit & 0xfU);
+        priority = priority * 10 + (unsigned)(*digit & 0xf);
     priority &= (unsigned)XL_PRIORITY_FACILITY | XL_PRIORITY_SEVERITY;
     const struct xl_source source = {
         .priority = (uint16_t)(priority | XL_PRIORITY_GIVEN | XL_PRIORITY_HAS_FACILITY)};
