@@ -18,19 +18,19 @@ static const char *flushed(const char *path)
     return read_file(path, NULL);
 }
 
-enum { FILES = 30 };
+/* With no limit, writers that outrun a slow drain would make millions of lines to check. */
+enum { FILES = 30, LINES_A_CHANGE = 500 };
 
 static atomic_bool is_over;
 static atomic_long logged[WRITERS];
+static atomic_long allowed;
 
 static void log_until_over(int writer, void *unused)
 {
     (void)unused;
-    for (; !is_over; logged[writer]++) {
-        log_range(writer, logged[writer], logged[writer] + 1, 20);
-        if (logged[writer] % 200 == 0)
-            sleep_ms(1);
-    }
+    for (; !is_over; sleep_ms(1))
+        for (int i = 0; i < 100 && logged[writer] < allowed; i++, logged[writer]++)
+            log_range(writer, logged[writer], logged[writer] + 1, 20);
 }
 
 static const char *numbered_file(int number)
@@ -45,6 +45,7 @@ static void change_files_under_load(const char *mode)
     struct team *const team = start_team(WRITERS, log_until_over, NULL);
     for (int i = 1; i < FILES; i++) {
         const long before = logged[i % WRITERS];
+        allowed += LINES_A_CHANGE;
         cr_assert(EVENTUALLY(logged[i % WRITERS] > before + 1));
         assert_ok(crosslog_reconfigure(
             text_of("file=%s format=%s", numbered_file(i), i % 2 ? "json" : "text")));
