@@ -68,19 +68,21 @@ stage_tests() {
     tests/run
 }
 
+# The other trees have Debian's libuv.
 stage_clang() {
     need_suite clang
-    CC=clang configure clang "${strict[@]}" "${line_tables[@]}"
+    fetch_new_libuv || die "This stage needs libuv 1.52, which micromamba installs."
+    CC=clang configure_with_new_libuv clang "${strict[@]}" "${line_tables[@]}"
     build clang
-    run_suite .build/clang/tests/suite
+    CROSSLOG_TEST_EXPECT_RING=1 run_suite .build/clang/tests/suite
 }
 
 stage_tidy() {
     need_suite git clang clang-tidy libfmt-dev
-    CC=clang configure clang "${strict[@]}" "${line_tables[@]}"
-    build clang build.ninja
-    tests/cxx/formats.py 1 1 >.build/clang/formats.inc
-    files '*.c' 'examples/*.cpp' 'bench/loggers/*.cpp' 'tests/cxx/*.cc' | xargs .ci/tidy .build/clang
+    CC=clang configure tidy "${strict[@]}"
+    build tidy build.ninja
+    tests/cxx/formats.py 1 1 >.build/tidy/formats.inc
+    files '*.c' 'examples/*.cpp' 'bench/loggers/*.cpp' 'tests/cxx/*.cc' | xargs .ci/tidy .build/tidy
 }
 
 stage_asan() {
@@ -100,17 +102,11 @@ stage_tsan() {
     TSAN_OPTIONS=halt_on_error=1 setarch -R .build/tsan/tests/stress/stress
 }
 
-# The tests stage has covered Debian's libuv.
-stage_libuv() {
+stage_minimal() {
     need_suite
-    fetch_new_libuv || die "This stage needs libuv 1.52, which micromamba installs."
-    configure_with_new_libuv libuv-new "${strict[@]}" -Doptimization=0
-    build libuv-new libuv-tests
-    CROSSLOG_TEST_EXPECT_RING=1 .build/libuv-new/tests/libuv-suite
-
-    configure libuv-none "${strict[@]}" -Doptimization=0 -Dauto_features=disabled
-    build libuv-none libuv-tests
-    .build/libuv-none/tests/libuv-suite
+    configure minimal "${strict[@]}" -Doptimization=0 -Ddebug=false -Dauto_features=disabled
+    build minimal libuv-tests
+    .build/minimal/tests/libuv-suite
 }
 
 stage_musl() {

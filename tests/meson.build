@@ -28,7 +28,7 @@ if criterion.found() and jansson.found()
   suite = executable('suite', suite_sources, dependencies: suite_dependencies)
   test('suite', suite, depends: suite_programs, timeout: 600)
 
-  # The part that is worth building again for each version of libuv.
+  # The part that is worth building again without libuv.
   libuv_suite = executable('libuv-suite', libuv_sources,
     dependencies: suite_dependencies,
     build_by_default: false,

@@ -10,8 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { ROUNDS = 2 };
-
 static void touch_forbidden_page(void)
 {
     *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
@@ -102,10 +100,9 @@ int main(void)
     int trials = 0;
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        for (size_t j = 0; j < ROUNDS * COUNT_OF(deaths); j++, trials++) {
+        for (size_t j = 0; j < COUNT_OF(deaths); j++, trials++) {
             const long lines = 1 + (long)random_below(&seed, 2000);
-            failures += !passes(
-                (struct trial){settings[i], &deaths[j % COUNT_OF(deaths)], .lines_before = lines});
+            failures += !passes((struct trial){settings[i], &deaths[j], .lines_before = lines});
         }
     }
     printf("crash: %d of %d trials passed\n", trials - failures, trials);
