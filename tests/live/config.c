@@ -182,10 +182,11 @@ Test(config, so_does_a_worker_that_is_forked_meanwhile)
 {
     atomic_long *const progress = shared_counter();
     open_with_config("level=debug", "");
-    const struct child writer = start_program(
-        ARGV("sh", "-c",
-             "exec >$0; echo level=error; until [ -e $1 ]; do sleep 0.01; done; echo level=warn",
-             config_path(), temp_path("go")));
+    const char *const script = "exec >$0; echo level=error; "
+                               "while [ ! -e $1 ] && kill -0 $PPID; do sleep 0.01; done; "
+                               "echo level=warn";
+    const struct child writer =
+        start_program(ARGV("sh", "-c", script, config_path(), temp_path("go")));
     assert_said("still being written");
     const struct child worker = start_child(watch_for_half, progress);
     cr_assert(EVENTUALLY(*progress == 1));
