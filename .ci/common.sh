@@ -74,7 +74,8 @@ need() {
     have apt-get || die "Please install what Debian calls: ${missing[*]}"
     ((EUID == 0)) || have sudo || die "Please run, as root: apt-get install ${missing[*]}"
     say "Installing missing Debian packages: ${missing[*]}"
-    local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -q
+    # Two stages of CI may get here together, and apt does not wait for all of its own locks.
+    local apt=(as_root flock --close /var/lib/apt env DEBIAN_FRONTEND=noninteractive apt-get -q
         -o Acquire::Retries=5 -o DPkg::Lock::Timeout=300)
     # One unreachable source fails the update, though the others may be enough.
     quietly "${apt[@]}" update || true

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The stages of .ci/run, in the order that they run.
+# The stages of .ci/run, in order.
 
 # shellcheck source=.ci/common.sh
 source .ci/common.sh
@@ -18,10 +18,13 @@ need_without_starting() (
     need "$@"
 )
 
+need_libraries() {
+    need_toolchain g++ libcriterion-dev libjansson-dev libzstd-dev zlib1g-dev "$@"
+}
+
 # What the suite needs in order to skip nothing.
 need_suite() {
-    need_toolchain g++ libcriterion-dev libjansson-dev libzstd-dev zlib1g-dev acl gzip zstd tzdata \
-        jq lnav mosquitto-clients "$@"
+    need_libraries acl gzip zstd tzdata jq lnav mosquitto-clients "$@"
     need_without_starting logrotate mosquitto rsyslog systemd
     .ci/syslog-ng
 }
@@ -78,7 +81,7 @@ stage_clang() {
 }
 
 stage_tidy() {
-    need_suite git clang clang-tidy libfmt-dev
+    need_libraries git clang clang-tidy libfmt-dev
     CC=clang configure tidy "${strict[@]}"
     build tidy build.ninja
     tests/cxx/formats.py 1 1 >.build/tidy/formats.inc
