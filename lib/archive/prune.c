@@ -10,7 +10,8 @@ static uint64_t size_of(const struct xl_archives *archives, struct xl_archive fi
 {
     struct xl_archive_path path;
     struct stat status = {0};
-    if (archives->room < UINT64_MAX)
+    if (archives->room < UINT64_MAX &&
+        (!archives->unsized_from || file.stamp < archives->unsized_from))
         (void)XL_SYS(lstat(xl_archive_path(&path, archives, file), &status));
     return (uint64_t)status.st_size;
 }

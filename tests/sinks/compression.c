@@ -214,6 +214,32 @@ Test(compression, max_total_waits_for_an_archive_to_shrink)
     assert_complete(tally_log_files(1, 3600));
 }
 
+static atomic_bool has_done_a_job;
+
+static void hold_after_a_job(const char *step)
+{
+    if (strcmp(step, "compress: job done") != 0)
+        return;
+    has_done_a_job = true;
+    MUST(EVENTUALLY(may_go_on));
+}
+
+Test(compression, also_for_one_that_came_during_an_earlier_job)
+{
+    xl_hooks.step = hold_after_a_job;
+    open_log("mode=buffered rotate=100K max_total=150K compress=zstd");
+    log_range(0, 0, 1000, 60);
+    assert_ok(crosslog_flush(-1));
+    cr_assert(EVENTUALLY(has_done_a_job));
+    log_range(0, 1000, 2000, 60);
+    assert_ok(crosslog_flush(-1));
+    cr_assert_eq(count_plain(), 1);
+    may_go_on = true;
+    assert_ok(crosslog_close());
+    unpack("zstd", "zst");
+    assert_complete(tally_log_files(1, 2000));
+}
+
 static int share_the_file(void *writer)
 {
     open_log("mode=buffered rotate=64K compress=zstd");
