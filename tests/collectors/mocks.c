@@ -1,5 +1,6 @@
 #include "collectors/mocks.h"
 
+#include <poll.h>
 #include <regex.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -77,4 +78,10 @@ int library_socket(void)
 {
     const struct xl_sender *const sender = xl_table.sinks[0].state;
     return xl_fd_number(&sender->peer.socket);
+}
+
+bool collector_has_hung_up(void)
+{
+    struct pollfd state = {.fd = library_socket(), .events = POLLRDHUP};
+    return state.fd < 0 || poll(&state, 1, 0) == 1;
 }

@@ -23,3 +23,6 @@ const char *end_of(const char *text, size_t size);
 
 /* The socket of the log's first sink. */
 int library_socket(void);
+
+/* Whether the kernel, or the sink itself, knows yet that its peer has closed. */
+bool collector_has_hung_up(void);

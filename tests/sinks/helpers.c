@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -148,19 +147,6 @@ void reopen_on_sighup(void)
 {
     const struct sigaction action = {.sa_handler = reopen, .sa_flags = SA_RESTART};
     MUST(sigaction(SIGHUP, &action, NULL) == 0);
-}
-
-bool collector_has_hung_up(void)
-{
-    for (int fd = 0; fd < 128; fd++) {
-        int protocol = 0;
-        socklen_t size = sizeof protocol;
-        struct pollfd state = {.fd = fd, .events = POLLRDHUP};
-        if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size) == 0 &&
-            protocol == IPPROTO_TCP && poll(&state, 1, 0) == 1)
-            return true;
-    }
-    return false;
 }
 
 struct endpoint find_endpoint(void)

@@ -51,9 +51,6 @@ struct endpoint find_endpoint(void);
 int listen_on(int family, int type, const void *address, socklen_t size);
 int listen_at(struct endpoint endpoint, int type);
 
-/* Whether the kernel knows yet that the peer of the library's socket has closed. */
-bool collector_has_hung_up(void);
-
 /* The first block of this language on a page of docs/; and text with every `old` replaced. */
 const char *snippet(const char *page, const char *language);
 const char *replace(const char *text, const char *old, const char *new);
