@@ -124,34 +124,6 @@ static int write_run(struct xl_sink *sink, const struct xl_attempt *attempt, str
     return (int)XL_MIN(written, 0);
 }
 
-/* A write, with what the journal and `sync=` ask for around it. */
-static int write_noted(struct xl_sink *sink, struct xl_attempt *attempt, struct xl_burst *burst,
-                       struct xl_run run)
-{
-    struct xl_file *const file = sink->state;
-    if (!xl_owner_may_proceed(attempt->role))
-        return -EAGAIN;
-    const bool journaled = attempt->journal && attempt->journal->header && file->descriptor.regular;
-    if (journaled)
-        xl_sink_note_place(sink, attempt->journal);
-    if (XL_UNLIKELY(file->torn))
-        return end_torn_line(file, burst);
-    const int error = write_run(sink, attempt, burst, run);
-    if (error)
-        return error;
-    /* Now, since a rotation would take away the only proof of what has been written. */
-    if (journaled && xl_sink_has_pending(sink) && xl_owner_may_proceed(attempt->role))
-        xl_sink_note_place(sink, attempt->journal);
-    if (sink->sync_level < CROSSLOG_LEVEL_OFF && xl_run_reaches(run, sink->sync_level)) {
-        const int sync_error = xl_file_sync(sink);
-        if (sync_error)
-            xl_sink_failed_in_log(sink, "sync", sync_error);
-    }
-    if (file->rotates)
-        xl_retention_note_write(file, attempt->role);
-    return 0;
-}
-
 /* One write, and all that leads up to it. 0 or a negative errno. */
 static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct xl_burst *burst)
 {
@@ -169,7 +141,28 @@ static int write_next(struct xl_sink *sink, struct xl_attempt *attempt, struct x
         run = xl_run_lines(run, PIPE_BUF);
     else if (file->rotates)
         run = xl_rotation_admit(sink, attempt->role, run);
-    return write_noted(sink, attempt, burst, run);
+
+    if (!xl_owner_may_proceed(attempt->role))
+        return -EAGAIN;
+    const bool journaled = attempt->journal && attempt->journal->header && file->descriptor.regular;
+    if (journaled)
+        xl_sink_note_place(sink, attempt->journal);
+    if (XL_UNLIKELY(file->torn))
+        return end_torn_line(file, burst);
+    error = write_run(sink, attempt, burst, run);
+    if (error)
+        return error;
+    /* Now, since a rotation would take away the only proof of what has been written. */
+    if (journaled && xl_sink_has_pending(sink) && xl_owner_may_proceed(attempt->role))
+        xl_sink_note_place(sink, attempt->journal);
+    if (sink->sync_level < CROSSLOG_LEVEL_OFF && xl_run_reaches(run, sink->sync_level)) {
+        const int sync_error = xl_file_sync(sink);
+        if (sync_error)
+            xl_sink_failed_in_log(sink, "sync", sync_error);
+    }
+    if (file->rotates)
+        xl_retention_note_write(file, attempt->role);
+    return 0;
 }
 
 /*
